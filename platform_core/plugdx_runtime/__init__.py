@@ -1,0 +1,3 @@
+from ._errors import DataWarning, UserError
+
+__all__ = ["DataWarning", "UserError"]
