@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from numbers import Real
 
 import numpy as np
 
@@ -11,10 +10,14 @@ _BOOLEANS = {
     **dict.fromkeys(("1", "yes", "y", "true", "t"), True),
     **dict.fromkeys(("0", "no", "n", "false", "f"), False),
 }
-_NO_NUMBER = frozenset(("", "?", "na", "n/a", "nan", "."))
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
-_WHOLE = re.compile(r"(-?\d+)\.0+", re.ASCII)
-_LARGEST = float(np.finfo(np.float32).max)
+_NOTHING = frozenset(("", "?", ".", "na", "n/a", "#n/a", "nan", "null"))
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_DECIMAL = re.compile(r"(-?\d+)[.,](\d+)", re.ASCII)
+_SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e[+-]\d\d", re.ASCII)
+
+TWO_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+"""A number whose mark may be decimal or may group thousands."""
+LARGEST = float(np.finfo(np.float32).max)
 
 
 def fold(text: str) -> str:
@@ -26,7 +29,7 @@ def spell(cell: object) -> str:
     """A cell as text, as a CSV file would hold it; an empty cell gives ``""``."""
     if isinstance(cell, str):
         return cell.strip()
-    if cell is None:
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # without importing pandas
         return ""
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
@@ -36,10 +39,14 @@ def spell(cell: object) -> str:
 
 
 def category(cell: object) -> str:
-    """The key under which two cells are one category: ``1`` and ``1.0``, but not ``01``."""
+    """The key under which two cells are one category: ``1``, ``1.0`` and ``1,0``, not ``01``."""
     text = fold(spell(cell))
-    whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else text
+    if _SCIENTIFIC.fullmatch(text):
+        text = spell(float(text))
+    parts = _DECIMAL.fullmatch(text)
+    if parts and not _has_two_way_comma(text):
+        text = f"{parts[1]}.{parts[2]}" if parts[2].strip("0") else parts[1]
+    return "0" if text == "-0" else text
 
 
 def boolean(cell: object) -> bool | None:
@@ -47,17 +54,31 @@ def boolean(cell: object) -> bool | None:
     return _BOOLEANS.get(category(cell))
 
 
+def says_nothing(cell: object) -> bool:
+    """Whether a cell stands for no answer where a number or a yes or no is due."""
+    return fold(spell(cell)) in _NOTHING
+
+
 def number(cell: object) -> float:
     """A finite number, or NaN for a cell that says there is none. ValueError otherwise."""
-    if isinstance(cell, Real) and not isinstance(cell, bool):
+    if isinstance(cell, float):
         value = float(cell)
     else:
-        text = fold(spell(cell))
-        if text in _NO_NUMBER:
+        text = fold(spell(cell)).replace("\N{MINUS SIGN}", "-")
+        if text in _NOTHING:
             return math.nan
-        if not _NUMBER.fullmatch(text):
+        if text.lstrip("+-") in ("inf", "infinity"):
+            value = math.inf
+        elif _has_two_way_comma(text):
+            raise ValueError("is ambiguous: its comma may be decimal or may group thousands")
+        elif _NUMBER.fullmatch(text):
+            value = float(text.replace(",", "."))
+        else:
             raise ValueError("is not a number")
-        value = float(text)
-    if abs(value) > _LARGEST:
+    if abs(value) > LARGEST:
         raise ValueError("is infinite or too large")
     return value
+
+
+def _has_two_way_comma(text: str) -> bool:
+    return "," in text and TWO_WAY.fullmatch(text) is not None

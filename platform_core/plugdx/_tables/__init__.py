@@ -1,0 +1,9 @@
+"""The one reader and the one writer of users' tables."""
+
+from ._header import matching
+from ._options import ReadOptions
+from ._read import read_table, stream_table
+from ._table import Table
+from ._write import write_table
+
+__all__ = ["ReadOptions", "Table", "matching", "read_table", "stream_table", "write_table"]

@@ -1,0 +1,75 @@
+"""Brings a column of any type to one of two: Arrow numbers, or Arrow text without nulls."""
+
+import datetime
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from plugdx_runtime._cells import spell
+
+TEXT = pa.large_string()
+LIST_SEPARATOR = "|"
+
+
+def is_text(array: pa.Array) -> bool:
+    return array.type == TEXT
+
+
+def as_text(cell: object) -> str:
+    """A typed cell as a CSV export of the same table would hold it."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list | tuple | np.ndarray):
+        return LIST_SEPARATOR.join(map(as_text, cell))
+    if isinstance(cell, set | frozenset):
+        return LIST_SEPARATOR.join(sorted(map(as_text, cell)))
+    if isinstance(cell, dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, bytes):
+        return cell.decode()
+    if isinstance(cell, datetime.datetime):
+        return spell(cell).removesuffix(" 00:00:00")
+    return spell(cell)
+
+
+def from_cells(cells: Iterable[object]) -> pa.Array:
+    return pa.array([as_text(cell) for cell in cells], TEXT)
+
+
+def from_arrow(array: pa.Array) -> pa.Array:
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        return from_arrow(array.dictionary_decode())
+    if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
+        return array
+    if array.type in (pa.string(), TEXT, pa.bool_(), pa.null()):
+        return pc.fill_null(array.cast(TEXT), "")
+    return from_cells(array.to_pylist())
+
+
+def from_series(series: "pd.Series[Any]") -> pa.Array:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
+        return pa.array(series.to_numpy())
+    kind = pd.api.types.infer_dtype(series)
+    if kind in ("string", "floating", "integer", "boolean", "categorical"):
+        try:
+            return from_arrow(pa.array(series, from_pandas=True))
+        except (pa.ArrowException, OverflowError):
+            pass  # mixed categories or huge integers, which only text can hold
+    return from_cells(series)
+
+
+def is_empty(array: pa.Array) -> pa.Array:
+    if is_text(array):
+        return pc.equal(pc.utf8_trim_whitespace(array), "")
+    return pc.is_null(array, nan_is_null=True)
+
+
+def empty_like(array: pa.Array, length: int) -> pa.Array:
+    return pa.repeat(pa.scalar("" if is_text(array) else None, array.type), length)

@@ -1,0 +1,83 @@
+"""Reads written numbers, and settles those such as 1,234 that can be read in two ways."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from plugdx_runtime._cells import LARGEST, TWO_WAY, number
+
+from ._arrays import is_text
+
+_PLAIN = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+_TWO_WAY = f"^{TWO_WAY.pattern}$"
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+
+
+@dataclass
+class Notation:
+    """How one file writes numbers. Only its first block is evidence, so chunks cannot matter.
+
+    A two-way number is never taken for thousands unless the user says so. It is a decimal when
+    its column, or failing that its file, uses that decimal mark and no other.
+    """
+
+    decimal: str | None = None
+    thousands: str | None = None
+    delimiter: str | None = None
+    evidence: Mapping[str, pa.Array] = field(default_factory=dict)
+    _marks: dict[str, set[str]] = field(default_factory=dict)
+
+    def read_plain(self, texts: pa.Array) -> NDArray[np.float64]:
+        """All the texts that need no thought, at once. The others come back as NaN."""
+        plain = pc.and_not(
+            pc.match_substring_regex(texts, _PLAIN), pc.match_substring_regex(texts, _TWO_WAY)
+        )
+        pointed = pc.replace_substring(pc.if_else(plain, texts, "nan"), ",", ".")
+        values = pointed.cast(pa.float64()).to_numpy()
+        return np.where(np.abs(values) > LARGEST, np.nan, values)
+
+    def read(self, text: str, column: str) -> float:
+        """One number, or NaN for none. ValueError says what is wrong with the text."""
+        text = text.replace("\N{MINUS SIGN}", "-")
+        if TWO_WAY.fullmatch(text):
+            mark = text[-4]
+            whole, fraction = text.replace(mark, ""), text.replace(mark, ".")
+            if mark == self.thousands:
+                return float(whole)
+            if self._is_decimal(mark, column):
+                return float(fraction)
+            raise ValueError(
+                f"is ambiguous. Set `decimal: '{mark}'` if it means {fraction}, "
+                f"or `thousands: '{mark}'` if it means {whole}"
+            )
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "").replace(",", ".")
+        return number(text)
+
+    def _is_decimal(self, mark: str, column: str) -> bool:
+        if self.thousands or mark == self.decimal:
+            return True
+        marks = self._marks_in(column)
+        if not marks and self.delimiter not in (None, ","):
+            marks = set().union(*map(self._marks_in, self.evidence))
+        if marks:
+            return marks == {mark}
+        # Semicolons are the sign of a locale in which a point may group thousands.
+        return mark == "." and self.delimiter != ";" and not (self.decimal and self.delimiter)
+
+    def _marks_in(self, column: str) -> set[str]:
+        """The marks of the column's numbers that can only be decimals."""
+        if column not in self._marks:
+            self._marks[column] = set()
+            if is_text(self.evidence[column]):
+                texts = pc.utf8_trim_whitespace(self.evidence[column].unique())
+                sure = texts.filter(~np.isnan(self.read_plain(texts)))
+                self._marks[column] = {
+                    mark for mark in ".," if pc.any(pc.match_substring(sure, mark)).as_py()
+                }
+        return self._marks[column]

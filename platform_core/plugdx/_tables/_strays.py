@@ -1,0 +1,53 @@
+"""Rows that a spreadsheet holds among its records, and that must not pass for patients."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from plugdx_runtime import UserError
+from plugdx_runtime._cells import fold, spell
+
+from ._arrays import is_text
+from ._table import Table
+
+_TOTALS = frozenset(
+    ("total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal")
+)
+
+
+def check_repeated_header(table: Table) -> None:
+    """Exports that were pasted one under another keep their headers."""
+    repeats = np.full(len(table), len(table.columns) > 1)
+    for name, array in table.arrays.items():
+        if not is_text(array) or not repeats.any():
+            return
+        repeats &= pc.equal(array, name).to_numpy(zero_copy_only=False)
+    if repeats.any():
+        raise UserError(f"{table.where(int(repeats.argmax()))} repeats the header. Remove it.")
+
+
+def check_totals(table: Table) -> None:
+    """Refuses a last row that is called a total, unlike any other, and looks like one.
+
+    The word alone is not enough: a hip replacement can be total too.
+    """
+    last = table.take(slice(-1, None))
+    words = {name: fold(spell(array[0].as_py())) for name, array in last.arrays.items()}
+    filled = [name for name, word in words.items() if word]
+    if len(table) < 3 or not filled or words[filled[0]].rstrip(":") not in _TOTALS:
+        return
+    texts, codes = table.distinct(filled[0])
+    if np.array([fold(text) == words[filled[0]] for text in texts])[codes].sum() > 1:
+        return
+    if len(filled) == 1 < len(words) or any(_is_sum(table, column) for column in filled[1:]):
+        raise UserError(f"{last.where(0)} is a row of totals, not a record. Remove it.")
+
+
+def _is_sum(table: Table, column: str) -> bool:
+    try:
+        values = np.nan_to_num(table.numbers(column))
+    except UserError:
+        return False
+    above, total = values[:-1], values[-1]
+    if len(above) > 100:  # enough that no record outweighs them, and earlier blocks add more
+        return total > above.max() and total >= 0.999 * above.sum() and np.median(above) > 0
+    return total > above.max() and np.isclose(total, above.sum(), rtol=1e-3)
