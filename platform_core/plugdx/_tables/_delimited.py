@@ -88,7 +88,11 @@ class _Parser:
                 return
 
     def _plain(self, lines: list[str]) -> Block | None:
-        if len(lines) < HEAD_ROWS or len(self.names) == 1 or self.delimiter not in DELIMITERS:
+        if (
+            len(lines) < _limits.FAST_ROWS
+            or len(self.names) == 1
+            or self.delimiter not in DELIMITERS
+        ):
             return None
         text, mark = "".join(lines), f"\\x{ord(self.delimiter):02x}"
         if '"' in text:

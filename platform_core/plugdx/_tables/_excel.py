@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
-from openpyxl.utils import get_column_letter
+from openpyxl.utils import get_column_letter, range_boundaries
 
 from plugdx_runtime import UserError
 from plugdx_runtime._cells import fold
@@ -24,6 +24,7 @@ from ._table import place
 
 _PADDED = re.compile("00+")  # the number format that shows 42 as 042
 _ESCAPED = re.compile("_x(00[01][0-9A-Fa-f])_")  # how a workbook stores a control character
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
 def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterator[Block]:
@@ -37,7 +38,9 @@ def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> It
         source = path.name if shown is None else f"{path.name}, sheet {shown!r}"
         names = clean_names(header.names, place(source, header.body) if header.body else source)
         width, size = len(names), _limits.block_rows(len(names))
-        rows = islice(_rows(sheet, path, source), header.body, None)
+        rows = islice(
+            _fill_merged(_rows(sheet, path, source), sheet, header.body), header.body, None
+        )
         start = header.body + 1
         while True:
             records = list(islice(rows, size))
@@ -128,6 +131,29 @@ def _rows(sheet: Any, path: Path, source: str | None) -> Generator[list[str], No
             while texts and not texts[-1].strip():
                 texts.pop()
             yield texts
+
+
+def _fill_merged(rows: Iterator[list[str]], sheet: Any, body: int) -> Iterator[list[str]]:
+    """Gives a cell that is merged down several records to each of them, as it is shown."""
+    spans: dict[int, dict[int, int]] = {}  # first row -> column -> last row
+    with sheet._get_source() as xml:  # the library's streaming mode does not report merges
+        tail = b""
+        while piece := xml.read(1 << 20):
+            for reference in _MERGED.findall(tail + piece):
+                column, first, _, last = range_boundaries(reference.decode())
+                if first > body:
+                    spans.setdefault(first, {})[column - 1] = last
+            tail = piece[-64:]
+    carried: dict[int, tuple[str, int]] = {}
+    for row, texts in enumerate(rows, 1):
+        carried = {column: held for column, held in carried.items() if held[1] >= row}
+        for column, (text, _) in carried.items():
+            texts.extend([""] * (column + 1 - len(texts)))
+            texts[column] = text
+        for column, last in spans.get(row, {}).items():
+            if column < len(texts):
+                carried[column] = texts[column], last
+        yield texts
 
 
 def _text(cell: Any) -> str:

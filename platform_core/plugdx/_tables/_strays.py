@@ -50,4 +50,4 @@ def _is_sum(table: Table, column: str) -> bool:
     above, total = values[:-1], values[-1]
     if len(above) > 100:  # enough that no record outweighs them, and earlier blocks add more
         return total > above.max() and total >= 0.999 * above.sum() and np.median(above) > 0
-    return total > above.max() and np.isclose(total, above.sum(), rtol=1e-3)
+    return total > above.max() and abs(total - above.sum()) <= abs(total) / 1000

@@ -219,5 +219,5 @@ def concatenate(tables: Sequence[Table]) -> Table:
             for name in first.arrays
         },
         rows=np.concatenate([table.rows for table in tables]),
-        lines=None if first.lines is None else np.concatenate([t.lines for t in tables]),  # type: ignore[arg-type]
+        lines=None if first.lines is None else np.concatenate([t.lines for t in tables]),
     )
