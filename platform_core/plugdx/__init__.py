@@ -1,0 +1,59 @@
+"""Clinical diagnosis models from plugins.
+
+``train`` and ``load`` give a ``Model``. Plugin authors find their contracts in ``plugdx.parts``,
+``plugdx.data`` and ``plugdx.exporting``.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+# MLflow reports to its makers, and fetches a catalogue, unless these are set before its import.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
+
+from plugdx_runtime import DataWarning, UserError
+
+if TYPE_CHECKING:
+    from ._adapting import adapt
+    from ._certifying import certify
+    from ._comparing import compare
+    from ._evaluating import evaluate
+    from ._model import Model, load
+    from ._plugins import register
+    from ._training import train
+
+__all__ = [
+    "DataWarning",
+    "Model",
+    "UserError",
+    "adapt",
+    "certify",
+    "compare",
+    "evaluate",
+    "load",
+    "register",
+    "train",
+]
+
+# Imported on first use, so that predicting never pays for torch or MLflow.
+_MODULES = {
+    "Model": "_model",
+    "adapt": "_adapting",
+    "certify": "_certifying",
+    "compare": "_comparing",
+    "evaluate": "_evaluating",
+    "load": "_model",
+    "register": "_plugins",
+    "train": "_training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'plugdx' has no attribute '{name}'")
+    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,42 @@
+"""The built-in parts and datasets. Name them in a config; their modules are not for import."""
+
+from plugdx_registry import Register, hookimpl
+
+
+@hookimpl
+def plugdx_register(register: Register) -> None:
+    for name, path in {
+        "additive": "additive:Additive",
+        "cnn": "cnn:Cnn",
+        "lstm": "lstm:Lstm",
+        "mlp": "mlp:Mlp",
+        "terms": "terms:TermCounts",
+        "transformer": "transformer:Transformer",
+    }.items():
+        register("encoder", name, f"{__name__}.encoders.{path}")
+    for name, path in {
+        "answers": "answers:AnswerDistributions",
+        "label_attention": "label_attention:LabelAttention",
+        "linear": "linear:Linear",
+        "mlp": "mlp:Mlp",
+        "nb_svm": "nb_svm:NbSvm",
+    }.items():
+        register("decoder", name, f"{__name__}.decoders.{path}")
+    for name, path in {
+        "bce": "labels:CrossEntropy",
+        "cluster": "hierarchy:Cluster",
+        "decoder_ridge": "penalties:DecoderRidge",
+        "group_lasso": "penalties:GroupLasso",
+        "hinge": "labels:Hinge",
+        "idempotence": "states:Idempotence",
+        "known_answers": "answers:KnownAnswers",
+        "meta_disease": "hierarchy:MetaDisease",
+        "ridge": "penalties:Ridge",
+        "state_change": "states:StateChange",
+        "unknown_answers": "answers:UnknownAnswers",
+    }.items():
+        register("loss", name, f"{__name__}.losses.{path}")
+    register("abstention", "confidence", f"{__name__}.abstention.confidence:Confidence")
+    register("abstention", "learned", f"{__name__}.abstention.learned:Learned")
+    register("dataset", "notes", f"{__name__}.datasets.notes:Notes")
+    register("dataset", "table", f"{__name__}.datasets.table:Questionnaire")

@@ -1,0 +1,63 @@
+"""Proves that a written graph computes what torch does, at shapes that it was not traced with."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+
+from plugdx import UserError
+from plugdx.exporting import Graph
+
+_TOLERANCE = 1e-4
+_ADVICE = (
+    "A part probably branches or loops in Python on a tensor's value or size, or mixes records "
+    "with each other or with padding. `plugdx plugins check` finds which"
+)
+
+
+def check_graph(graph: Graph, path: Path) -> None:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    inputs = {given.name for given in session.get_inputs()}
+    for name in sorted(next(iter(graph.samples.values())).keys() - inputs):
+        raise UserError(f"the exported graph ignores its input '{name}'. {_ADVICE}")
+
+    def run(feed: Mapping[str, NDArray[Any]], case: str) -> list[NDArray[Any]]:
+        try:
+            return session.run(None, dict(feed))
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise UserError(f"the exported graph fails on {case}: {error}. {_ADVICE}") from error
+
+    seen = []
+    for case, feed in graph.samples.items():
+        results = run(feed, case)
+        with torch.no_grad():
+            expected = graph.module(*map(torch.from_numpy, feed.values()))
+        for name, result, truth in zip(graph.outputs, results, expected, strict=True):
+            _require_close(result, truth.numpy(), f"'{name}' differs from torch's for {case}")
+        alone = run(_last_record(feed), case)
+        for name, result, single in zip(graph.outputs[:2], results, alone, strict=False):
+            _require_close(single, result[-1:], f"'{name}' depends on batch mates for {case}")
+        seen.append(results[0])
+    if not np.ptp(np.concatenate(seen), axis=0).any():
+        raise UserError(f"the exported graph gives one result whatever its input. {_ADVICE}")
+
+
+def _last_record(feed: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Alone, and without the padding that its batch mates gave it."""
+    alone = {name: value[-1:] for name, value in feed.items()}
+    for name in alone.keys() - {"answers"}:
+        alone[name] = alone[name][:, : max(np.count_nonzero(alone[name]), 1)]
+    return alone
+
+
+def _require_close(result: NDArray[Any], truth: NDArray[Any], problem: str) -> None:
+    if not np.isfinite(truth).all():
+        raise UserError(f"in the exported graph, {problem}: it is not a number. {_ADVICE}")
+    if result.shape != truth.shape or not np.allclose(result, truth, 10 * _TOLERANCE, _TOLERANCE):
+        raise UserError(f"in the exported graph, {problem}. {_ADVICE}")

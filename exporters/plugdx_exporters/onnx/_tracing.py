@@ -1,0 +1,48 @@
+"""Traces a torch network into ONNX."""
+
+import io
+import warnings
+
+import onnx
+import torch
+
+from plugdx import UserError
+from plugdx.exporting import Graph
+
+# What onnxruntime 1.17 and onnxruntime-web both load.
+_OPSET, _IR_VERSION = 17, 8
+
+
+def trace_graph(graph: Graph) -> onnx.ModelProto:
+    """Uses torch's TorchScript exporter, which is why torch's version has an upper bound.
+
+    The newer one takes several times as long as fitting a model, cannot keep an LSTM's length
+    free, and writes local paths into the file. What tracing can get wrong, the checks catch.
+    """
+    sample = next(iter(graph.samples.values()))
+    axes = {name: {0: "batch"} for name in (*sample, "probabilities", "risk")}
+    for name in sample.keys() - {"answers"}:
+        axes[name][1] = f"{name.rpartition('_')[0]}_length"
+    file = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        try:
+            torch.onnx.export(
+                graph.module,
+                tuple(map(torch.from_numpy, sample.values())),
+                file,  # type: ignore[arg-type]
+                input_names=list(sample),
+                output_names=list(graph.outputs),
+                dynamic_axes=axes,
+                opset_version=_OPSET,
+                dynamo=False,
+            )
+        except RuntimeError as error:
+            reason = str(error).splitlines()[0]
+            raise UserError(f"a part of the model cannot be exported to ONNX: {reason}") from error
+    model = onnx.load_from_string(file.getvalue())
+    model.ir_version = _IR_VERSION
+    onnx.helper.strip_doc_string(model)
+    for node in model.graph.node:
+        node.name = ""
+    return model

@@ -1,0 +1,53 @@
+"""Arguments that several commands take."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+_READING = {
+    "encoding": "text encoding, such as cp1252 or utf-16 (default: UTF-8)",
+    "delimiter": "the character between cells, or tab or space",
+    "decimal": "the decimal mark, . or ,",
+    "thousands": "the thousands mark, . or ,",
+    "sheet": "the sheet of a workbook, by name",
+}
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a model folder, or an address such as models:/fever@champion",
+    )
+
+
+def add_data(parser: ArgumentParser, what: str) -> None:
+    """A file, and the flags that say how to read it."""
+    parser.add_argument("data", metavar="DATA", type=Path, help=what)
+    group = parser.add_argument_group("reading DATA")
+    for name, text in _READING.items():
+        group.add_argument(f"--{name}", help=text)
+
+
+def reading(arguments: Namespace) -> dict[str, Any]:
+    """The reading flags that were given."""
+    return {name: value for name in _READING if (value := getattr(arguments, name)) is not None}
+
+
+def add_out(parser: ArgumentParser, metavar: str, what: str) -> None:
+    parser.add_argument("--out", metavar=metavar, type=Path, required=True, help=what)
+
+
+def add_overrides(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        dest="overrides",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="override a config key, such as training.epochs=10",
+    )
+
+
+def add_register(parser: ArgumentParser) -> None:
+    parser.add_argument("--register", metavar="NAME", help="name the model in MLflow's registry")

@@ -1,0 +1,31 @@
+"""Pack a model for a device or a browser."""
+
+from argparse import ArgumentParser, Namespace
+
+from plugdx_runtime import UserError
+
+from . import _arguments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _arguments.add_model(parser)
+    parser.add_argument("--format", required=True, help="onnx, web, mlflow, or a plugin's name")
+    parser.add_argument("--int8", action="store_true", help="store weights in 8 bits")
+    _arguments.add_out(parser, "DIR", "the folder to write")
+    _arguments.add_overrides(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from .._config_file import read_config
+    from .._folder import replacing
+    from .._model import load
+    from .._plugins import choose
+
+    model = load(arguments.model)
+    if arguments.out.resolve().is_relative_to(model.folder.resolve()):
+        raise UserError(f"{arguments.out} is the model's own folder; name another")
+    part = {"type": arguments.format, **({"int8": True} if arguments.int8 else {})}
+    exporter = choose("exporter", read_config(part, arguments.overrides).values).build()
+    with replacing(arguments.out) as folder:
+        exporter.export(model._runtime, folder)
+    print(f"Wrote {arguments.out}.")

@@ -1,0 +1,45 @@
+"""Write a model's predictions for a file."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from plugdx_runtime import UserError
+
+from . import _arguments
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _arguments.add_model(parser)
+    _arguments.add_data(parser, "the records to predict")
+    _arguments.add_out(parser, "FILE", "CSV, Excel, Parquet or JSON Lines, by its extension")
+    parser.add_argument("--device", choices=["cpu", "gpu", "auto"], default="cpu")
+
+
+def run(arguments: Namespace) -> None:
+    from .._model import load
+    from .._tables import write_table
+
+    if arguments.out.resolve() == arguments.data.resolve():
+        raise UserError(f"--out would overwrite the data in {arguments.data}")
+    model = load(arguments.model, device=arguments.device)
+    if arguments.device != "cpu":
+        print(f"Running on {model._runtime.provider}", file=sys.stderr)
+    counts = Counter[str]()
+
+    def frames() -> Iterator["DataFrame"]:
+        for _, frame in model._stream(arguments.data, _arguments.reading(arguments)):
+            flagged, abstained = (frame["flags"] != "").sum(), frame["abstain"].sum()
+            counts.update(records=len(frame), flagged=int(flagged), abstained=int(abstained))
+            yield frame
+
+    write_table(frames(), arguments.out)
+    print(
+        f"Wrote {counts['records']} predictions to {arguments.out}: "
+        f"{counts['abstained']} abstained, {counts['flagged']} flagged."
+    )

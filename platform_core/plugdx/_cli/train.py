@@ -1,0 +1,26 @@
+"""Train the model that a config describes."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from . import _arguments
+from ._printing import print_scores
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", metavar="CONFIG", type=Path, help="a YAML config")
+    _arguments.add_out(parser, "MODEL", "the model folder to write")
+    _arguments.add_overrides(parser)
+    _arguments.add_register(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from .._training import train
+
+    model = train(
+        arguments.config, arguments.out, overrides=arguments.overrides, register=arguments.register
+    )
+    print_scores(model.manifest["scores"])
+    if "held_out" in model.manifest["scores"]:
+        print("The held-out records also tuned the model, so their scores flatter it a little.")
+    print(f"Wrote {model.folder}. Next: plugdx predict {model.folder} DATA --out predictions.csv")

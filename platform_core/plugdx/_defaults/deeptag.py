@@ -1,0 +1,40 @@
+"""DeepTag's default and its published settings."""
+
+from typing import Any
+
+#: Under every config.
+BASE: dict[str, Any] = {
+    "encoder": "lstm",
+    "decoder": "linear",
+    "threshold": "micro_f1",
+    "copies": 1,
+}
+
+#: The members of a config that names no encoder, decoder or preset.
+MEMBERS: list[dict[str, Any]] = [{}]
+
+_PAPER: dict[str, Any] = {
+    "encoder": {"type": "lstm", "dimension": 100, "hidden": 512, "dropout": 0.2},
+    "decoder": "linear",
+    "training": {
+        "epochs": 5,
+        "batch": 32,
+        "rate": 0.001,
+        "clip": 5,
+        "weight_decay": 0,
+        "patience": 2,
+        "schedule": "constant",
+    },
+    "folds": 1,
+    "holdout": 0.1,
+    "calibrate": False,
+    "threshold": 0.5,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {
+        **_PAPER,
+        "losses": ["bce", {"type": "cluster", "norm": 1e-4, "between": 1e-3, "within": 1e-3}],
+    },
+    "paper-m": {**_PAPER, "losses": ["bce", {"type": "meta_disease", "weight": 0.001}]},
+}

@@ -1,0 +1,173 @@
+"""From records to a trained network: the splits, and a copy of each member on each."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from plugdx_runtime import DataWarning, UserError
+
+from . import _splits
+from ._config import Config
+from ._defaults import modn
+from ._examples import Examples
+from ._finishing import Copy, Fitted, blend, finish
+from ._network.assembly import TextInputs, build_losses, build_member, lay_out
+from ._network.blueprint import Blueprint, Placed, Setting
+from ._network.member import Member
+from ._questions import answered_by, fit_questions
+from ._recipe import MemberRecipe, Recipe, resolve_member
+from ._records import Records, listed
+from ._schema import Schema
+from ._trainer import Log, train_member
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Examples
+    held_out: Examples | None
+
+
+def fit(recipe: Recipe, schema: Schema, train: Records, valid: Records | None, log: Log) -> Fitted:
+    """Everything that is fitted is fitted here, and never sees a test split."""
+    config = recipe.config
+    train, valid = usable(train, schema), valid and usable(valid, schema)
+    schema = _fitted_schema(schema, train, config)
+    texts = TextInputs(train)
+    blueprints = [
+        lay_out(index, member, schema.questions, schema.labels, texts)
+        for index, member in enumerate(recipe.members)
+    ]
+    setting = Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
+    examples, splits = split(config, setting, train, valid)
+    for blueprint, member in zip(blueprints, recipe.members, strict=True):
+        with seeded(config.seed):  # refuse a part that does not fit before any training
+            build_losses(member.losses, build_member(blueprint, setting), len(train))
+
+    def trained(blueprint: Blueprint, part: Split, fold: int) -> Copy:
+        recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
+        with seeded(config.seed, blueprint.member, fold + 1):
+            member = build_member(blueprint, setting)
+            return fit_copy(member, recipe_, part, f"member{blueprint.member}/{name}", log)
+
+    copies = []
+    for blueprint, member in zip(blueprints, recipe.members, strict=True):
+        count = 1 if member.settings.refit and valid else member.settings.copies
+        copies += [trained(blueprint, part, fold) for fold, part in enumerate(splits[:count])]
+    blended = blend(copies)
+    members = []
+    for index in blended.shares:
+        own = [copy.member for copy in blended.copies if copy.member.blueprint.member == index]
+        if recipe.members[index].settings.refit and len(splits[0].train) < len(examples):
+            own = [trained(blueprints[index], Split(examples, None), -1).member]
+        members += own
+    with seeded(config.seed):
+        return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+
+
+def usable(records: Records, schema: Schema) -> Records:
+    """Without the records that have no answer or no known label: there is nothing to learn."""
+    answered = np.any([answered_by(question, records) for question in schema.questions], axis=0)
+    kept = answered & ~np.isnan(records.targets).all(axis=1)
+    if not kept.any():
+        raise UserError(f"{records.source} has no record with both an answer and a known label")
+    if not kept.all():
+        message = f"{records.source}: left out {(~kept).sum()} records with no answer or no label"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return records.take(kept)
+
+
+def _fitted_schema(schema: Schema, train: Records, config: Config) -> Schema:
+    if config.pipeline == "deeptag" and [q.kind for q in schema.questions] != ["text"]:
+        raise UserError("the pipeline 'deeptag' reads one note per record: use the dataset 'notes'")
+    for label, column in zip(schema.labels, train.targets.T, strict=True):
+        if "|" in label:
+            raise UserError(f"the label '{label}' holds '|', which joins labels in predictions")
+        if np.isnan(column).all():
+            raise UserError(f"{train.source}: the target '{label}' is empty in every record")
+    one_sided = ~((train.targets == 1).any(axis=0) & (train.targets == 0).any(axis=0))
+    if names := [label for label, odd in zip(schema.labels, one_sided, strict=True) if odd]:
+        message = f"{train.source}: {listed(names)} never varies, so cannot be learned"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    questions = fit_questions(schema.questions, train, config)
+    asked = {question.name for question in questions}
+    if never := [c for q in schema.questions if q.name not in asked for c in q.columns]:
+        message = f"{train.source}: no record answers {listed(never)}; left out of the model"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return schema.model_copy(update={"questions": questions, "ignored": (*schema.ignored, *never)})
+
+
+def split(
+    config: Config, setting: Setting, train: Records, valid: Records | None
+) -> tuple[Examples, list[Split]]:
+    """All training examples, and for each fold those to learn from and those held out."""
+    device = _device(config.device)
+    examples = Examples.of(train, setting, device)
+    if valid is not None:
+        return examples, [Split(examples, Examples.of(valid, setting, device))] * config.folds
+    if config.folds > 1:
+        held = _splits.folds(train, config.folds, config.seed)
+    else:
+        held = [_splits.holdout(train, config.holdout, config.seed)]
+    return examples, [
+        Split(
+            examples.take(np.setdiff1d(examples.rows, rows)),
+            examples.take(rows) if len(rows) else None,
+        )
+        for rows in held
+    ]
+
+
+def _device(asked: str) -> torch.device:
+    if asked == "gpu" and not torch.cuda.is_available():
+        raise UserError("'device' is gpu, but torch finds no CUDA device")
+    return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(*keys: int) -> Iterator[None]:
+    """Seed torch from the keys, and leave the caller's random state as it was."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))
+        yield
+
+
+def fit_copy(member: Member, recipe: MemberRecipe, part: Split, title: str, log: Log) -> Copy:
+    """Prepare and train the parts of a member that are not frozen."""
+    member.to(part.train.device)
+    texts = {placed.text for placed in member.blueprint.encoders}
+    train, held_out = part.train.reading(texts), part.held_out and part.held_out.reading(texts)
+    member.prepare(train.batches)
+    losses = build_losses(recipe.losses, member, len(train))
+    train_member(member, losses, recipe.settings.training, train, held_out, title, log)
+    return Copy(member, part.held_out)
+
+
+def _with_answers(
+    members: Sequence[Member], recipe: Recipe, examples: Examples, log: Log
+) -> list[Member]:
+    """Add the answer decoder that consultations need, unless a loss has trained one."""
+    leader, setting = members[0], members[0].setting
+    chosen = recipe.members[leader.blueprint.member].answer_decoder
+    if not chosen or not setting.table_questions or any(len(m.answer_decoders) for m in members):
+        return list(members)
+    answers = replace(resolve_member("modn", [modn.ANSWERS]), answer_decoder=chosen)
+    placed = (Placed.serving(chosen, setting.table_questions),)
+    if recipe.config.answer_state == "own":
+        encoders = (Placed.serving(answers.encoder, setting.table_questions),)
+        sizes = answers.settings.state, answers.settings.steps, answers.settings.thinned
+        member = build_member(Blueprint(-1, *sizes, encoders, (), placed), setting)
+        result = [*members, member]
+    else:
+        member = build_member(replace(leader.blueprint, answer_decoders=placed), setting)
+        member.load_state_dict(leader.state_dict(), strict=False)
+        member.freeze(but=member.answer_decoders)
+        answers = replace(
+            answers, losses=tuple(x for x in answers.losses if "decoded" in x.plugin.needs)
+        )
+        result = [member, *members[1:]]
+    fit_copy(member, answers, Split(examples, None), "answers", log)
+    return result

@@ -1,0 +1,136 @@
+"""Lays out a member from its recipe, builds it, and refuses parts that do not fit together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from plugdx_registry._validation import unknown
+from plugdx_runtime import UserError
+from plugdx_runtime._coding import join_fields
+
+from .._defaults import modn
+from .._plugins import Chosen, choose
+from .._recipe import MemberRecipe
+from .._records import Records
+from .._schema import Question
+from .._tables import matching
+from ..parts import Loss, TextEncoder
+from .blueprint import Blueprint, Placed, Setting
+from .deeptag import DeepTag
+from .member import Member
+from .modn import MoDN
+
+_KINDS = ("numeric", "categorical", "text")
+_NEEDS = {
+    "answer_vectors": "an encoder that exposes its answer vectors, such as 'additive'",
+    "decoded": "an 'answer_decoder' on the pipeline 'modn'",
+    "decoder_weights": "a decoder with weight matrices",
+    "dense": "an encoder with a dense state",
+    "every_answer": "the pipeline 'modn'",
+    "groups": "a 'hierarchy' under 'data'",
+    "label_vectors": "a decoder with a weight vector for each label, such as 'linear'",
+    "repeated": "the pipeline 'modn'",
+    "sparse": "a term-count encoder, such as 'terms', on the pipeline 'deeptag'",
+    "states": "an encoder with a dense state",
+    "tokens": "an encoder with per-token states, such as 'lstm', on the pipeline 'deeptag'",
+}
+
+
+class TextInputs:
+    """The text inputs of a model. Encoders that read a question in the same way share one."""
+
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self.texts: dict[str, Mapping[str, Any]] = {}
+        self.vocabularies: dict[str, Any] = {}
+
+    def name(self, question: Question, encoder: Chosen) -> str:
+        """The input for an encoder; a new one has its vocabulary fitted."""
+        reads = encoder.plugin.reads(encoder.options)
+        wanted = {"question": question.name, **reads.model_dump(mode="json")}
+        for name, text in self.texts.items():
+            if wanted.items() <= text.items():
+                return name
+        name = next(f"text{n}" for n in range(len(self.texts) + 1) if f"text{n}" not in self.texts)
+        notes = join_fields(question.model_dump(), self._records.columns, len(self._records))
+        self.texts[name] = {"name": name, "vocabulary": f"{name}.json", **wanted}
+        self.vocabularies[name] = reads._fit(notes)
+        return name
+
+
+def lay_out(
+    index: int,
+    recipe: MemberRecipe,
+    questions: Sequence[Question],
+    labels: tuple[str, ...],
+    texts: TextInputs,
+) -> Blueprint:
+    """A member's blueprint. It has an answer decoder from the start only if a loss trains one."""
+    table = [question for question in questions if question.kind != "text"]
+    answers = recipe.answer_decoder if "decoded" in recipe.needs and table else None
+    return Blueprint(
+        index,
+        recipe.settings.state,
+        recipe.settings.steps,
+        recipe.settings.thinned,
+        place_encoders(recipe, questions, texts),
+        (Placed(recipe.decoder, labels=labels),) if labels else (),
+        (Placed.serving(answers, table),) if answers else (),
+    )
+
+
+def place_encoders(
+    recipe: MemberRecipe, questions: Sequence[Question], texts: TextInputs
+) -> tuple[Placed, ...]:
+    """Questions with the same encoder and options share an instance; each text has its own."""
+    groups: dict[str, tuple[Chosen, list[Question]]] = {}
+    placed = []
+    for question, encoder in zip(questions, _encoders(recipe, questions), strict=True):
+        if question.kind == "text":
+            placed.append(Placed(encoder, (question.name,), text=texts.name(question, encoder)))
+        else:
+            groups.setdefault(repr(encoder.stored), (encoder, []))[1].append(question)
+    return (*(Placed.serving(*group) for group in groups.values()), *placed)
+
+
+def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[Chosen]:
+    """For each question: the first pattern that matches, its kind, the member's, the default."""
+    names = [question.name for question in questions]
+    by_name: dict[str, Chosen] = {}
+    for pattern, encoder in recipe.encoders.items():
+        if not (found := matching(pattern, names)) and pattern not in _KINDS:
+            raise UserError(f"'encoders': {unknown('question', pattern, [*names, *_KINDS])}")
+        by_name = dict.fromkeys(found, encoder) | by_name
+    encoders = []
+    for question in questions:
+        named = by_name.get(question.name, recipe.encoders.get(question.kind))
+        if named and not _serves(named, question):
+            raise UserError(
+                f"{named.title} cannot serve the {question.kind} question '{question.name}'"
+            )
+        general = recipe.encoder if _serves(recipe.encoder, question) else None
+        encoders.append(named or general or choose("encoder", modn.ENCODERS[question.kind]))
+    return encoders
+
+
+def _serves(encoder: Chosen, question: Question) -> bool:
+    is_text = issubclass(encoder.plugin, TextEncoder)
+    return question.kind in ({"text"} if is_text else encoder.plugin.kinds)
+
+
+def build_member(blueprint: Blueprint, setting: Setting) -> Member:
+    member = (MoDN if setting.pipeline == "modn" else DeepTag)(blueprint, setting)
+    for placed in blueprint.decoders:
+        _require(placed.chosen, member.state_kinds)
+    return member
+
+
+def build_losses(losses: Sequence[Chosen], member: Member, records: int) -> list[Loss]:
+    for loss in losses:
+        _require(loss, frozenset(member.offers()))
+    return [loss.build(member.setting.whole_slot(member.width, records)) for loss in losses]
+
+
+def _require(part: Chosen, offered: frozenset[str]) -> None:
+    for need in sorted(part.plugin.needs - offered):
+        what = _NEEDS.get(need, f"'{need}', which is none of: {', '.join(_NEEDS)}")
+        raise UserError(f"{part.title} needs {what}")

@@ -1,0 +1,133 @@
+"""Which part stands where in a member. It is stored in the manifest, to build the member again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from plugdx_registry._hooks import Kind
+
+from .._plugins import Chosen, choose
+from .._schema import Question, Schema
+from .._text_inputs import entries_by_id
+from ..parts import Slot
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A part, and the questions, text input or labels that it serves."""
+
+    chosen: Chosen
+    questions: tuple[str, ...] = ()
+    #: Categorical question -> the range of its categories that this part knows.
+    categories: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    text: str | None = None
+    labels: tuple[str, ...] = ()
+
+    @classmethod
+    def serving(cls, chosen: Chosen, questions: Sequence[Question]) -> "Placed":
+        ranges = {q.name: (0, len(q.categories)) for q in questions if q.kind == "categorical"}
+        return cls(chosen, tuple(question.name for question in questions), ranges)
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return {
+            "part": self.chosen.stored,
+            "questions": self.questions,
+            "categories": self.categories,
+            "text": self.text,
+            "labels": self.labels,
+        }
+
+    @classmethod
+    def restored(cls, kind: Kind, stored: Mapping[str, Any]) -> "Placed":
+        return cls(
+            choose(kind, stored["part"]),
+            tuple(stored["questions"]),
+            {name: tuple(span) for name, span in stored["categories"].items()},
+            stored["text"],
+            tuple(stored["labels"]),
+        )
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """One member. Its decoders' labels, side by side, are the schema's.
+
+    A member with no decoders serves its answer decoders alone, and has no share in the blend.
+    """
+
+    #: Its place in the config's members.
+    member: int
+    #: MoDN's keys ``state``, ``steps`` and ``thinned``; DeepTag has no use for them.
+    width: int
+    steps: str
+    thinned: float
+    encoders: tuple[Placed, ...]
+    decoders: tuple[Placed, ...]
+    answer_decoders: tuple[Placed, ...] = ()
+
+    def __iter__(self) -> Iterator[Placed]:
+        return iter((*self.encoders, *self.decoders, *self.answer_decoders))
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SIZES} | {
+            role: [placed.stored for placed in getattr(self, role)] for role in _ROLES
+        }
+
+    @classmethod
+    def restored(cls, stored: Mapping[str, Any]) -> "Blueprint":
+        parts = {
+            role: tuple(Placed.restored(kind, placed) for placed in stored[role])
+            for role, kind in _ROLES.items()
+        }
+        return cls(**{name: stored[name] for name in _SIZES}, **parts)
+
+
+_SIZES = ("member", "width", "steps", "thinned")
+_ROLES: dict[str, Kind] = {
+    "encoders": "encoder",
+    "decoders": "decoder",
+    "answer_decoders": "decoder",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every member of a model shares."""
+
+    pipeline: str
+    schema: Schema
+    #: The manifest's entry for each text input, and its vocabulary file's content, by name.
+    texts: Mapping[str, Mapping[str, Any]]
+    vocabularies: Mapping[str, Any]
+
+    @cached_property
+    def table_questions(self) -> tuple[Question, ...]:
+        """The columns of the graph's input ``answers``."""
+        return tuple(question for question in self.schema.questions if question.kind != "text")
+
+    def slot(self, placed: Placed, width: int) -> Slot:
+        by_name = {question.name: question for question in self.schema.questions}
+        questions = []
+        for question in (by_name[name] for name in placed.questions):
+            known = question.categories[slice(*placed.categories.get(question.name, (0, 0)))]
+            questions.append(question.model_copy(update={"categories": known}))
+        vocabulary = entries_by_id(self.vocabularies[placed.text]) if placed.text else ()
+        return replace(
+            self.whole_slot(width),
+            questions=tuple(questions),
+            labels=placed.labels or self.schema.labels,
+            vocabulary=vocabulary,
+        )
+
+    def whole_slot(self, width: int, records: int = 0) -> Slot:
+        """For a loss or abstention, which see every question and label."""
+        return Slot(
+            width=width,
+            questions=self.table_questions,
+            labels=self.schema.labels,
+            groups=self.schema.groups,
+            records=records,
+        )

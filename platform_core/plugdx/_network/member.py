@@ -1,0 +1,115 @@
+"""What the two pipelines have in common: encoders, a state, and decoders."""
+
+from collections.abc import Callable, Iterable, Iterator, Set
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from ..parts import Batch, Decoder, Encoder, Part, State, Trace
+from .blueprint import Blueprint, Placed, Setting
+from .inputs import Inputs
+
+Batches = Callable[[], Iterable[tuple[Inputs, Batch]]]
+
+
+class Member(nn.Module):
+    """One encoder-decoder pair of a model."""
+
+    #: The state's width, and which of ``dense``, ``sparse`` and ``tokens`` describe it.
+    width: int
+    state_kinds: frozenset[str]
+
+    def __init__(self, blueprint: Blueprint, setting: Setting) -> None:
+        super().__init__()
+        self.blueprint, self.setting = blueprint, setting
+        self.frozen: list[nn.Module] = []
+        self.encoders: Any = nn.ModuleList(self._build(blueprint.encoders, blueprint.width))
+
+    def _add_decoders(self) -> None:
+        self.decoders: Any = nn.ModuleList(self._build(self.blueprint.decoders, self.width))
+        self.answer_decoders: Any = nn.ModuleList(
+            self._build(self.blueprint.answer_decoders, self.width)
+        )
+
+    def _build(self, parts: Iterable[Placed], width: int) -> Iterator[Part]:
+        return (placed.chosen.build(self.setting.slot(placed, width)) for placed in parts)
+
+    def state(self, inputs: Inputs) -> State:
+        """The state after the whole record."""
+        raise NotImplementedError
+
+    def trace(self, inputs: Inputs, needs: Set[str]) -> Trace:
+        """What the losses see, with the optional fields that they need."""
+        raise NotImplementedError
+
+    def encoder_input(self, index: int, inputs: Inputs) -> Any:
+        """What one of the encoders is called with."""
+        raise NotImplementedError
+
+    def logits(self, state: State) -> Tensor:
+        return side_by_side([decoder(state) for decoder in self.decoders] or [state.values[:, :0]])
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.logits(self.state(inputs))
+
+    def needed_weights(self, needs: Set[str]) -> dict[str, Tensor]:
+        """The fields of a trace that hold weights, as far as they are needed and on offer."""
+        found: dict[str, list[Tensor | None]] = {}
+        if "label_vectors" in needs:
+            vectors = [decoder.label_vectors() for decoder in self.decoders]
+            found["label_vectors"] = [] if any(vector is None for vector in vectors) else vectors
+        if "answer_vectors" in needs:
+            encoders = [encoder for encoder in self.encoders if isinstance(encoder, Encoder)]
+            found["answer_vectors"] = [encoder.answer_vectors() for encoder in encoders]
+        if "decoder_weights" in needs:
+            matrices = (weight for weight in self.decoders.parameters() if weight.ndim > 1)
+            found["decoder_weights"] = [matrix.flatten() for matrix in matrices]
+        offered = {name: [t for t in tensors if t is not None] for name, tensors in found.items()}
+        return {name: torch.cat(tensors) for name, tensors in offered.items() if tensors}
+
+    def offers(self) -> set[str]:
+        """The needs of a loss that this member can meet."""
+        available = {"states": "dense" in self.state_kinds, "groups": self.setting.schema.groups}
+        weights = self.needed_weights({"label_vectors", "answer_vectors", "decoder_weights"})
+        return {*weights, *(need for need, met in available.items() if met)}
+
+    def freeze(self, but: Iterable[nn.Module] = ()) -> None:
+        """Keep everything except these modules from being prepared or trained."""
+        free = {module for kept in but for module in kept.modules()}
+        self.frozen = [module for module in self.modules() if module not in free]
+        for module in self.frozen:
+            for parameter in module.parameters(recurse=False):
+                parameter.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen part stays in evaluation mode, so that not even running statistics move."""
+        super().train(mode)
+        for module in self.frozen:
+            if isinstance(module, Part):
+                module.eval()
+        return self
+
+    def prepare(self, batches: Batches) -> None:
+        """Show the training split to each part, in the order in which data flows."""
+        self.eval()
+        labels = self.setting.schema.labels
+        for index, encoder in enumerate(self.encoders):
+            if encoder not in self.frozen:
+                encoder.prepare((self.encoder_input(index, x), truth) for x, truth in batches())
+        for decoder in (*self.decoders, *self.answer_decoders):
+            if decoder not in self.frozen:
+                start = labels.index(decoder.slot.labels[0])
+                own = slice(start, start + len(decoder.slot.labels))
+                decoder.prepare(self._states(batches, own, isinstance(decoder, Decoder)))
+
+    def _states(self, batches: Batches, labels: slice, whole: bool) -> Iterator[tuple[Any, Batch]]:
+        for inputs, batch in batches():
+            with torch.no_grad():
+                state = self.state(inputs)
+            truth = Batch(batch.targets[:, labels], batch.known[:, labels], batch.answers)
+            yield state if whole else state.values, truth
+
+
+def side_by_side(tensors: list[Tensor]) -> Tensor:
+    return tensors[0] if len(tensors) == 1 else torch.cat(tensors, dim=-1)

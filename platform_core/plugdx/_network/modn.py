@@ -1,0 +1,147 @@
+"""MoDN: a state that each answer updates, decoded at any step of a consultation."""
+
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from ..parts import Answers, Encoder, State, Text, TextEncoder, Trace
+from .blueprint import Blueprint, Setting
+from .inputs import Inputs, Selection
+from .member import Member, side_by_side
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One question's turn. Records that do not answer it keep their state."""
+
+    level: int
+    answered: Tensor  # [batch, 1]
+    update: Callable[[Tensor], Tensor]
+
+    def __call__(self, state: Tensor) -> Tensor:
+        return torch.where(self.answered, self.update(state), state)
+
+
+class _Projection(nn.Module):
+    """Brings a text encoder's state to the width of MoDN's."""
+
+    def __init__(self, encoder: TextEncoder, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(0.01 * torch.randn(encoder.width, width))
+
+    def forward(self, state: State) -> Tensor:
+        return state.project(self.weight)
+
+
+class MoDN(Member):
+    state_kinds = frozenset({"dense"})
+
+    def __init__(self, blueprint: Blueprint, setting: Setting) -> None:
+        super().__init__(blueprint, setting)
+        self.width = blueprint.width
+        self.initial = nn.Parameter(0.1 * torch.randn(1, self.width))
+        # For each encoder: the selection of its answers, or the projection of its text.
+        self.fittings = nn.ModuleList(
+            _Projection(encoder, self.width)
+            if placed.text
+            else Selection(setting.table_questions, placed.questions, placed.categories)
+            for encoder, placed in zip(self.encoders, blueprint.encoders, strict=True)
+        )
+        self._adds = all(
+            isinstance(encoder, TextEncoder) or type(encoder).update is Encoder.update
+            for encoder in self.encoders
+        )
+        self._add_decoders()
+
+    def encoder_input(self, index: int, inputs: Inputs) -> Answers | Text:
+        text = self.blueprint.encoders[index].text
+        return inputs.texts[text] if text else self.fittings[index](inputs.answers)
+
+    def state(self, inputs: Inputs) -> State:
+        """Answers enter in one fixed order, so the same answers always give the same state."""
+        state: Tensor = self.initial
+        if not self._adds:
+            for step in sorted(self._steps(inputs), key=lambda step: step.level):
+                state = step(state.expand(step.answered.shape[0], -1))
+            return State(state)
+        for index, encoder in enumerate(self.encoders):
+            given = self.encoder_input(index, inputs)
+            if isinstance(given, Text):
+                state = state + self.fittings[index](encoder(given)) * _written(given)
+            else:
+                state = state + encoder.total(given)
+        return State(state)
+
+    def decode_answers(self, states: Tensor) -> Tensor:
+        """``[batch, place]``: every answer decoder's output."""
+        return side_by_side([decoder(states) for decoder in self.answer_decoders])
+
+    def offers(self) -> set[str]:
+        decoded = ["decoded"] if len(self.answer_decoders) else []
+        return super().offers() | {"every_answer", "repeated", *decoded}
+
+    def trace(self, inputs: Inputs, needs: Set[str]) -> Trace:
+        every_answer = self.blueprint.steps == "every_answer" or "every_answer" in needs
+        steps = self._steps(inputs) if every_answer or "repeated" in needs else []
+        states, weights, ends, encoded = (
+            self._after_every_answer(inputs, steps) if every_answer else self._thinned(inputs)
+        )
+        logits = self.logits(State(states.flatten(0, 1))).unflatten(0, states.shape[:2])
+        fields = self.needed_weights(needs)
+        if "repeated" in needs:
+            fields["repeated"] = torch.stack([step(states[:, -1]) for step in steps], dim=1)
+        if "decoded" in needs:
+            decoded = self.decode_answers(states[:, ends].flatten(0, 1))
+            fields |= {"decoded": decoded.unflatten(0, (len(states), -1)), "encoded": encoded}
+        return Trace(states, logits, weights, **fields)
+
+    def _thinned(self, inputs: Inputs) -> tuple[Tensor, Tensor, list[int], Tensor]:
+        """Two steps: some way into the consultation, and its end."""
+        both = inputs.thinned().followed_by(inputs)
+        states = self.state(both).values.unflatten(0, (2, -1)).transpose(0, 1)
+        encoded = both.answers.answered.unflatten(0, (2, -1)).transpose(0, 1)
+        shares = states.new_tensor([self.blueprint.thinned, 1 - self.blueprint.thinned])
+        return states, shares.expand(len(states), -1), [0, 1], encoded
+
+    def _after_every_answer(
+        self, inputs: Inputs, steps: list[_Step]
+    ) -> tuple[Tensor, Tensor, list[int], Tensor]:
+        """The initial state, then a step for each question, shuffled within its level."""
+        order = torch.randperm(len(steps)).tolist() if self.training else range(len(steps))
+        steps = sorted((steps[index] for index in order), key=lambda step: step.level)
+        answered = inputs.answers.answered
+        states = [self.initial.expand(len(answered), -1)]
+        for step in steps:
+            states.append(step(states[-1]))
+        moved = torch.cat([torch.ones_like(steps[0].answered), *(s.answered for s in steps)], 1)
+        ends = {step.level: place for place, step in enumerate(steps, start=1)}
+        levels = [question.level for question in self.setting.table_questions]
+        reached = torch.tensor(levels) <= torch.tensor(list(ends)).unsqueeze(1)
+        encoded = answered.unsqueeze(1) & reached.to(answered.device)
+        weights = moved / moved.sum(dim=1, keepdim=True)
+        return torch.stack(states, dim=1), weights, list(ends.values()), encoded
+
+    def _steps(self, inputs: Inputs) -> list[_Step]:
+        steps = []
+        for index, encoder in enumerate(self.encoders):
+            given, questions = self.encoder_input(index, inputs), encoder.slot.questions
+            if isinstance(given, Text):
+                vector = self.fittings[index](encoder(given))
+                steps.append(_Step(questions[0].level, _written(given), vector.add))
+                continue
+            vectors, answered = encoder(given).unbind(1), given.answered.split(1, dim=1)
+            for place, question in enumerate(questions):
+                update = partial(_update, encoder, vectors[place], place)
+                steps.append(_Step(question.level, answered[place], update))
+        return steps
+
+
+def _update(encoder: Encoder, vector: Tensor, question: int, state: Tensor) -> Tensor:
+    return encoder.update(state, vector, question)
+
+
+def _written(text: Text) -> Tensor:
+    return text.counts.sum(dim=1, keepdim=True) > 0

@@ -1,0 +1,118 @@
+"""A whole model in torch, from raw inputs to probabilities and risk. This is what is exported."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .._plugins import Chosen
+from ..parts import Abstention, AnswerDecoder, Outputs, State
+from .blueprint import Setting
+from .inputs import Inputs, Scaling
+from .member import Member, side_by_side
+
+_FOLDED_WIDTH = 128  # a sparse state is folded to this width for abstention
+
+
+class Network(nn.Module):
+    """Members whose logits are blended, then calibrated by a slope and intercept for each label."""
+
+    blend: Tensor
+    slope: Tensor
+    intercept: Tensor
+    thresholds: Tensor
+
+    def __init__(self, members: Sequence[Member], abstention: Chosen, setting: Setting) -> None:
+        super().__init__()
+        self.setting, self.abstention_chosen = setting, abstention
+        self.scaling = Scaling(setting.table_questions)
+        self.members: Any = nn.ModuleList(members)
+        self._voters = [member for member in members if len(member.decoders)]
+        labels = len(setting.schema.labels)
+        self.register_buffer("blend", torch.full((len(self._voters),), 1 / len(self._voters)))
+        self.register_buffer("slope", torch.ones(labels))
+        self.register_buffer("intercept", torch.zeros(labels))
+        self.register_buffer("thresholds", torch.full((labels,), 0.5))
+        # Abstention sees the state of one member: the first with a dense one, if any.
+        dense = [i for i, member in enumerate(self._voters) if "dense" in member.state_kinds]
+        self._pooled = dense[0] if dense else 0
+        width = self._voters[self._pooled].width if dense else _FOLDED_WIDTH
+        self.abstention: Abstention = abstention.build(setting.whole_slot(width))
+
+    @property
+    def input_names(self) -> list[str]:
+        texts = [f"{name}_{part}" for name in self.setting.texts for part in ("ids", "counts")]
+        return ["answers", *texts] if self.setting.table_questions else texts
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return ("probabilities", "risk", *(["decoded"] if self.decoded_places else []))
+
+    @property
+    def decoded_places(self) -> dict[str, tuple[int, int]]:
+        """Where each question stands in the output ``decoded``. A later decoder takes over."""
+        places, start = {}, 0
+        for decoder in (d for member in self.members for d in member.answer_decoders):
+            for question in decoder.slot.questions:
+                places[question.name] = start, start + AnswerDecoder.places(question)
+                start += AnswerDecoder.places(question)
+        return places
+
+    def forward(self, *raw: Tensor) -> tuple[Tensor, ...]:
+        inputs: Inputs = self.scaling(dict(zip(self.input_names, raw, strict=True)))
+        states = [member.state(inputs) for member in self._voters]
+        outputs = self.outputs(self._blended(states), _dense(states[self._pooled]))
+        results = outputs.logits.sigmoid(), self.abstention(outputs)
+        if not self.decoded_places:
+            return results
+        # Only a consultation reads this, and it has one record; bulk scoring does not pay for it.
+        decoded = []
+        for member in (member for member in self.members if len(member.answer_decoders)):
+            votes = member in self._voters
+            state = states[self._voters.index(member)] if votes else member.state(inputs.first())
+            decoded += [_in_units(decoder, state.values[:1]) for decoder in member.answer_decoders]
+        return *results, side_by_side(decoded)
+
+    def blended(self, inputs: Inputs) -> Tensor:
+        """The members' logits, blended but not yet calibrated."""
+        return self._blended([member.state(inputs) for member in self._voters])
+
+    def _blended(self, states: Sequence[State]) -> Tensor:
+        terms = [self._voters[i].logits(state) * self.blend[i] for i, state in enumerate(states)]
+        return sum(terms[1:], terms[0])
+
+    def outputs(self, blended: Tensor, pooled: Tensor) -> Outputs:
+        logits = blended * self.slope + self.intercept
+        return Outputs(logits, logits.sigmoid() >= self.thresholds, pooled)
+
+    def pooled_state(self, inputs: Inputs) -> Tensor:
+        return _dense(self._voters[self._pooled].state(inputs))
+
+
+def _dense(state: State) -> Tensor:
+    if state.terms is None:
+        return state.values
+    folded = state.values.new_zeros(state.values.shape[0], _FOLDED_WIDTH)
+    return folded.scatter_add(1, state.terms % _FOLDED_WIDTH, state.values)
+
+
+def _in_units(decoder: AnswerDecoder, state: Tensor) -> Tensor:
+    """A number's mean and deviation in the user's unit; a category's probabilities."""
+    owner, scale, shift, role = [], [], [], []
+    for index, question in enumerate(decoder.slot.questions):
+        places = AnswerDecoder.places(question)
+        owner += [index] * places
+        scale += [question.scale] * places
+        shift += [question.mean, *[0.0] * (places - 1)]
+        role += ["mean", "deviation"] if question.kind == "numeric" else ["category"] * places
+    raw = decoder(state)
+    positive = raw.clamp(-30, 30).exp()
+    owners = torch.tensor([owner], device=raw.device)
+    totals = torch.zeros_like(raw).scatter_add(1, owners, positive).gather(1, owners)
+    is_mean, is_category = (
+        torch.tensor([given == wanted for given in role], device=raw.device)
+        for wanted in ("mean", "category")
+    )
+    numbers = torch.where(is_mean, raw, positive) * raw.new_tensor(scale) + raw.new_tensor(shift)
+    return torch.where(is_category, positive / totals, numbers)

@@ -1,0 +1,40 @@
+"""The base of every options model, and the types that options share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationInfo,
+)
+
+
+class Options(BaseModel):
+    """A plugin's options. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+def _listed(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, str | int) else value
+
+
+#: A path relative to the config. Only the file's name is stored with a model, or tracked.
+ConfigPath = Annotated[
+    Path,
+    AfterValidator(_beside_config),
+    PlainSerializer(lambda path: path.name, return_type=str, when_used="json"),
+]
+
+#: Names or patterns such as ``dx_*``; a single one needs no list.
+Names = Annotated[list[str], BeforeValidator(_listed)]

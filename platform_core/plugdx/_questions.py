@@ -1,0 +1,114 @@
+"""Fits each question on the training records: its categories, scale, limits and level."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_registry._validation import unknown
+from plugdx_runtime import UserError, _cells
+from plugdx_runtime._answers import Column, category_key, distinct_cells
+from plugdx_runtime._coding import join_fields
+
+from ._config import Config
+from ._records import Records
+from ._schema import Question
+from ._tables import matching
+
+_QUANTILES = 65
+_MARGIN = 0.5  # how far past the training range a number may lie, as a share of that range
+_TOGETHER = 0.9  # the overlap at which two questions count as answered together
+
+
+def fit_questions(
+    questions: Sequence[Question], records: Records, config: Config
+) -> tuple[Question, ...]:
+    """The questions that some record answers, fitted, and worded as the config says."""
+    answered = {q.name: answered_by(q, records) for q in questions}
+    asked = [question for question in questions if answered[question.name].any()]
+    levels = _levels(config, answered)
+    details: dict[str, dict[str, Any]] = {name: {} for name in answered}
+    for pattern, given in config.questions.items():
+        for name in _matching(pattern, list(answered), "questions"):
+            details[name] |= given.model_dump(exclude_unset=True)
+    return tuple(
+        q.model_copy(update={**_fitted(q, records), **details[q.name], "level": levels[q.name]})
+        for q in asked
+    )
+
+
+def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
+    """Which records answer a question."""
+    if question.kind == "text":
+        notes = join_fields(question.model_dump(), records.columns, len(records))
+        return np.array([bool(note) for note in notes], bool)
+    if question.name not in records.columns:
+        return np.zeros(len(records), bool)
+    if question.kind == "numeric":
+        return ~np.isnan(records.columns[question.name])
+    cells, index = distinct_cells(records.columns[question.name])
+    missing = {"", *map(_cells.category, question.missing)}
+    return np.array([_cells.category(cell) not in missing for cell in cells], bool)[index]
+
+
+def _fitted(question: Question, records: Records) -> dict[str, Any]:
+    if question.kind == "text":
+        return {}
+    answers = records.columns[question.name][answered_by(question, records)]
+    return _fit_numbers(answers) if question.kind == "numeric" else _fit_categories(answers)
+
+
+def _fit_numbers(values: Column) -> dict[str, Any]:
+    low, high = float(values.min()), float(values.max())
+    margin = _MARGIN * ((high - low) or abs(high) or 1)
+    return {
+        "mean": float(values.mean()),
+        "scale": float(values.std()) if high > low else 1.0,
+        "quantiles": tuple(np.quantile(values, np.linspace(0, 1, _QUANTILES)).tolist()),
+        "limits": (max(low - margin, 0.0) if low >= 0 else low - margin, high + margin),
+    }
+
+
+def _fit_categories(column: Column) -> dict[str, Any]:
+    cells, index = distinct_cells(column)
+    counts = Counter[str]()
+    for cell, count in zip(cells, np.bincount(index, minlength=len(cells)), strict=True):
+        counts[_cells.spell(cell)] += int(count)
+    spellings = sorted(+counts, key=lambda spelling: (-counts[spelling], spelling))
+    yes_no = all(_cells.boolean(spelling) is not None for spelling in spellings)
+    key = category_key(yes_no)
+    commonest = {key(spelling): spelling for spelling in reversed(spellings)}
+    return {"yes_no": yes_no, "categories": tuple(commonest[k] for k in sorted(commonest))}
+
+
+def _levels(config: Config, answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:
+    """Questions that the config's levels leave out come last."""
+    if config.levels == "infer":
+        return _inferred_levels(answered)
+    levels: dict[str, int] = {}
+    for level, patterns in enumerate(config.levels):
+        for pattern in patterns:
+            for name in _matching(pattern, list(answered), "levels"):
+                levels.setdefault(name, level)
+    return {name: levels.get(name, len(config.levels)) for name in answered}
+
+
+def _inferred_levels(answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:
+    """From most to least often answered, each joins the first level that is answered with it."""
+    leaders: list[NDArray[np.bool_]] = []
+    levels = {}
+    for name in sorted(answered, key=lambda name: -answered[name].sum()):
+        rows = answered[name]
+        together = [(rows & lead).sum() >= _TOGETHER * (rows | lead).sum() for lead in leaders]
+        levels[name] = together.index(True) if any(together) else len(leaders)
+        if not any(together):
+            leaders.append(rows)
+    return levels
+
+
+def _matching(pattern: str, names: list[str], key: str) -> list[str]:
+    if not (found := matching(pattern, names)):
+        raise UserError(f"'{key}': {unknown('question', pattern, names)}")
+    return found

@@ -1,0 +1,115 @@
+"""``train``: from a config to a model folder and its MLflow run."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import plugdx_runtime
+from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime._manifest import FORMAT_VERSION, GRAPH
+
+from ._config_file import ConfigSource, read_config
+from ._finishing import Fitted
+from ._fitting import fit
+from ._folder import check_replaceable, replacing, write_manifest
+from ._graph import graph_of
+from ._model import Model
+from ._network.storage import save_network
+from ._plugins import Chosen, choose
+from ._recipe import Recipe, resolve
+from ._records import Records, read_records
+from ._scoring import score_records
+from ._tracking import Run
+from .data import Data
+
+
+def train(
+    config: ConfigSource,
+    out: str | os.PathLike[str],
+    *,
+    overrides: Sequence[str] = (),
+    register: str | None = None,
+) -> Model:
+    """Train the model that a YAML file or dict describes, and write it to the folder ``out``.
+
+    ``overrides`` are ``KEY=VALUE`` strings, as for ``--set``. ``register`` names the model in
+    MLflow's registry.
+    """
+    check_replaceable(Path(out))
+    recipe = resolve(read_config(config, overrides))
+    data: Data = recipe.dataset.build().load()
+    splits = read_splits(data)
+    with Run(recipe.config.experiment, Path(out).name) as run:
+        run.describe(recipe.stored, splits["train"].digest)
+        fitted = fit(recipe, data.schema, splits["train"], splits.get("valid"), run.log)
+        return publish(fitted, recipe, splits, Path(out), run, register)
+
+
+def read_splits(data: Data) -> dict[str, Records]:
+    """``train``, ``valid`` if there is one, and each test under its own name."""
+    if data.tests.keys() & {"train", "valid", "held_out"}:
+        raise UserError("a test file cannot be named train, valid or held_out")
+    tables = {"train": data.train, "valid": data.valid, **data.tests}
+    splits = {
+        k: read_records(table, data.schema) for k, table in tables.items() if table is not None
+    }
+    train = splits["train"]
+    for other in list(splits.values())[1:]:
+        if data.schema.patient and (shared := set(train.patients) & set(other.patients)):
+            message = f"{len(shared)} patients are in both {train.source} and {other.source}"
+            warnings.warn(f"{message}, so its scores flatter", DataWarning, stacklevel=3)
+    return splits
+
+
+def publish(
+    fitted: Fitted,
+    recipe: Recipe,
+    splits: Mapping[str, Records],
+    out: Path,
+    run: Run,
+    register: str | None = None,
+    extras: Mapping[str, Any] = {},
+) -> Model:
+    """Write the folder, checked and scored, then log it. ``extras`` join its manifest."""
+    network = fitted.network.cpu()
+    placed = [part.chosen for member in network.members for part in member.blueprint]
+    learned = {name: records for name, records in splits.items() if name in ("train", "valid")}
+    with replacing(out) as folder:
+        choose("exporter", "onnx").build().write_graph(graph_of(network), folder / GRAPH)
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "plugdx": version("plugdx"),
+            "config": recipe.stored,
+            **save_network(network, folder),
+            "cutoff": fitted.cutoff,
+            "plugins": _versions([*recipe.plugins, *placed]),
+            "data": {name: _described(records) for name, records in learned.items()},
+            "run": run.id,
+            "scores": {"held_out": fitted.held_out} if fitted.held_out else {},
+            **extras,
+        }
+        write_manifest(folder, manifest)
+        if tests := [name for name in splits if name not in learned]:
+            exported = plugdx_runtime.load(folder)
+            manifest["scores"] |= {name: score_records(exported, splits[name]) for name in tests}
+            write_manifest(folder, manifest)
+    model = Model(plugdx_runtime.load(out))
+    run.log_model(model, register)
+    return model
+
+
+def _versions(plugins: Sequence[Chosen]) -> list[dict[str, str]]:
+    entries = sorted(
+        {(c.entry.kind, c.entry.name, c.entry.package, c.entry.version) for c in plugins}
+    )
+    return [dict(zip(("kind", "name", "package", "version"), e, strict=True)) for e in entries]
+
+
+def _described(records: Records) -> dict[str, Any]:
+    patients = len(np.unique(records.patients))
+    return {"digest": records.digest, "records": len(records), "patients": patients}

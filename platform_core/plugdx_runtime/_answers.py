@@ -1,0 +1,105 @@
+"""Codes a column of numeric or categorical answers for the graph."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _cells
+
+Column = NDArray[Any]
+_UNSEEN = -1.0
+
+
+class BadCell(ValueError):
+    """A cell that cannot be read; callers say where it came from."""
+
+    def __init__(self, question: str, row: int, reason: str) -> None:
+        super().__init__(reason)
+        self.question, self.row = question, row
+
+
+class _Answer:
+    flag: str
+
+    def __init__(self, question: Mapping[str, Any]) -> None:
+        self.name: str = question["name"]
+        self._missing = frozenset(map(_cells.category, question["missing"]))
+
+    def code(self, cell: object) -> tuple[float, bool]:
+        """The graph's value for one cell (NaN if unanswered), and whether to flag it."""
+        raise NotImplementedError
+
+    def code_column(self, column: Column) -> tuple[Column, Column]:
+        """The same for many cells, working on each distinct one once."""
+        distinct, index = distinct_cells(column)
+        values, flagged = np.empty(len(distinct), np.float32), np.empty(len(distinct), bool)
+        for place, cell in enumerate(distinct):
+            try:
+                values[place], flagged[place] = self.code(cell)
+            except ValueError as error:
+                raise BadCell(self.name, int(np.argmax(index == place)), str(error)) from None
+        return values[index], flagged[index]
+
+
+class Numeric(_Answer):
+    flag = "out_of_range"
+
+    def __init__(self, question: Mapping[str, Any]) -> None:
+        super().__init__(question)
+        self._low, self._high = question["limits"]
+
+    def code(self, cell: object) -> tuple[float, bool]:
+        if self._missing and _cells.category(cell) in self._missing:
+            return math.nan, False
+        value = _cells.number(cell)
+        return value, value < self._low or value > self._high
+
+    def code_column(self, column: Column) -> tuple[Column, Column]:
+        if column.dtype.kind != "f" or self._missing or np.isinf(column).any():
+            return super().code_column(column)
+        return column, (column < self._low) | (column > self._high)
+
+
+class Categorical(_Answer):
+    flag = "unseen_category"
+
+    def __init__(self, question: Mapping[str, Any]) -> None:
+        super().__init__(question)
+        self._key = category_key(question["yes_no"])
+        self._index = {self._key(name): float(i) for i, name in enumerate(question["categories"])}
+        for spelling, name in question["synonyms"].items():
+            self._index[_cells.category(spelling)] = self._index[self._key(name)]
+
+    def code(self, cell: object) -> tuple[float, bool]:
+        spelling = _cells.category(cell)
+        if not spelling or spelling in self._missing:
+            return math.nan, False
+        index = self._index.get(spelling, self._index.get(self._key(cell), _UNSEEN))
+        return (math.nan, True) if index == _UNSEEN else (index, False)
+
+
+def category_key(yes_no: bool) -> Callable[[object], str]:
+    """What makes two cells one category. In a yes/no question, ``yes``, ``T`` and ``1`` are."""
+
+    def yes_no_key(cell: object) -> str:
+        truth = _cells.boolean(cell)
+        return _cells.category(cell) if truth is None else str(int(truth))
+
+    return yes_no_key if yes_no else _cells.category
+
+
+def distinct_cells(column: Column) -> tuple[list[Any], Column]:
+    """The distinct cells of a column, and for each row the place of its cell among them."""
+    if column.dtype.kind == "f":
+        answered = ~np.isnan(column)
+        values = np.unique(column[answered])
+        index = np.full(len(column), len(values))
+        index[answered] = np.searchsorted(values, column[answered])
+        return [*values, None], index
+    places: dict[str, int] = {}
+    spelt = (cell if type(cell) is str else _cells.spell(cell) for cell in column)
+    index = np.fromiter((places.setdefault(c, len(places)) for c in spelt), np.intp, len(column))
+    return list(places), index

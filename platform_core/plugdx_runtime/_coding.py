@@ -1,0 +1,112 @@
+"""Turns raw columns into the graph's inputs, as the manifest describes them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _cells
+from ._answers import Categorical, Column, Numeric
+from ._text import CodedText, TextCoder
+
+Feed = dict[str, NDArray[Any]]
+Rows = NDArray[np.intp]
+
+_BATCH_ROWS = 512  # keeps a table's intermediate tensors in the processor's cache
+_BATCH_TOKENS = 16_384
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Records as the graph sees them."""
+
+    answers: NDArray[np.float32]  # [record, numeric or categorical question]; NaN if unanswered
+    texts: Mapping[str, Sequence[CodedText]]
+    flags: Mapping[str, NDArray[np.bool_]]  # only those that some record has
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    @cached_property
+    def lengths(self) -> NDArray[np.intp]:
+        """Each record's count of text ids."""
+        lengths = np.zeros(len(self), np.intp)
+        for notes in self.texts.values():
+            lengths += np.array([len(note.ids) for note in notes], np.intp)
+        return lengths
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Whether a record has any input that the model can use."""
+        return ~np.isnan(self.answers).all(axis=1) | (self.lengths > 0)
+
+    def feed(self, rows: Rows) -> Feed:
+        """The graph's inputs for some records, with texts padded to the longest."""
+        feed: Feed = {"answers": self.answers[rows]} if self.answers.shape[1] else {}
+        for name, notes in self.texts.items():
+            feed[f"{name}_ids"], feed[f"{name}_counts"] = pad([notes[row] for row in rows])
+        return feed
+
+    def batches(self, rows: Rows | None = None) -> Iterator[Rows]:
+        """The rows in batches of bounded size, with notes of like length together."""
+        rows = np.arange(len(self)) if rows is None else rows
+        lengths = self.lengths
+        rows = rows[np.argsort(-lengths[rows], kind="stable")]
+        while len(rows):
+            size = int(np.clip(_BATCH_TOKENS // max(lengths[rows[0]], 1), 1, _BATCH_ROWS))
+            yield rows[:size]
+            rows = rows[size:]
+
+
+def pad(notes: Sequence[CodedText]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Ids and counts ``[note, place]``, at least one place wide."""
+    shape = len(notes), max([1, *(len(note.ids) for note in notes)])
+    ids, counts = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
+    for row, note in enumerate(notes):
+        ids[row, : len(note.ids)], counts[row, : len(note.ids)] = note.ids, note.counts
+    return ids, counts
+
+
+def join_fields(question: Mapping[str, Any], columns: Mapping[str, Column], size: int) -> list[str]:
+    """A text question's notes: its fields, one paragraph each."""
+    missing = {"", *map(_cells.fold, question["missing"])}
+    fields = [columns[name] for name in question["columns"] if name in columns]
+    notes = ([_cells.spell(field[row]) for field in fields] for row in range(size))
+    return ["\n\n".join(t for t in note if _cells.fold(t) not in missing) for note in notes]
+
+
+class Coder:
+    """Codes records for one model."""
+
+    def __init__(self, questions: Sequence[Mapping[str, Any]], texts: Sequence[TextCoder]) -> None:
+        self.questions = {question["name"]: question for question in questions}
+        self.answers = [
+            Numeric(question) if question["kind"] == "numeric" else Categorical(question)
+            for question in questions
+            if question["kind"] != "text"
+        ]
+        self.texts = texts
+        #: The model's name for each column, by folded name or alias.
+        self.columns: dict[str, str] = {
+            **{_cells.fold(a): q["columns"][0] for q in questions for a in q["aliases"]},
+            **{_cells.fold(name): name for q in questions for name in q["columns"]},
+        }
+
+    def code(self, columns: Mapping[str, Column], size: int) -> Coded:
+        """Code ``size`` records, given by the model's column names. An absent one is unanswered."""
+        answers = np.full((len(self.answers), size), np.nan, np.float32)
+        flags = {}
+        for place, answer in enumerate(self.answers):
+            if answer.name in columns:
+                answers[place], flagged = answer.code_column(columns[answer.name])
+                flags[f"{answer.flag}:{answer.name}"] = flagged
+        texts = {}
+        for text in self.texts:
+            notes = join_fields(self.questions[text.question], columns, size)
+            texts[text.name] = coded = [text.code(note) for note in notes]
+            flag = f"cut:{text.question}"
+            flags[flag] = np.array([note.cut for note in coded], bool) | flags.get(flag, False)
+        return Coded(answers.T, texts, {flag: on for flag, on in flags.items() if on.any()})

@@ -1,0 +1,61 @@
+"""Opens a model folder's manifest, and proves that the folder is whole."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ._errors import UserError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+_LARGEST_MANIFEST = 64 * 2**20
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksum(manifest: Mapping[str, Any]) -> str:
+    """The hash of the manifest's own content, whatever its indentation and line ends."""
+    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest, once it and every file that it lists have been checked."""
+    path = folder / MANIFEST
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such model folder")
+    if not path.is_file():
+        raise UserError(f"{folder} is not a model folder: it has no {MANIFEST}")
+    if path.stat().st_size > _LARGEST_MANIFEST:
+        raise UserError(f"{path} is larger than the limit of {_LARGEST_MANIFEST >> 20} MB")
+    try:
+        manifest = json.loads(path.read_bytes())
+        version = manifest["format_version"]
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"{path} is in model format {version}, and this plugdx reads formats up to "
+                f"{FORMAT_VERSION}. Upgrade plugdx"
+            )
+        files = dict(manifest["files"])
+        needed = [GRAPH, *(text["vocabulary"] for text in manifest["texts"])]
+        for name in (*files, *needed):
+            if not (folder / name).resolve().is_relative_to(folder.resolve()):
+                raise UserError(f"{path} points outside its folder, to '{name}'")
+    except UserError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({type(error).__name__}: {error})") from None
+    if manifest.get("checksum") != checksum(manifest) or not files.keys() >= set(needed):
+        raise UserError(f"{path} is damaged or was edited: it does not match its checksum")
+    for name, expected in files.items():
+        if not (folder / name).is_file():
+            raise UserError(f"{folder} is damaged: {name} is missing")
+        if file_hash(folder / name) != expected:
+            raise UserError(f"{folder} is damaged: {name} does not match its hash in {MANIFEST}")
+    return manifest

@@ -1,0 +1,28 @@
+"""Losses on the labels themselves."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from plugdx.parts import Batch, Loss, Trace
+
+
+class CrossEntropy(Loss):
+    """Binary cross-entropy over known labels (DeepTag's equation 4), at every step."""
+
+    def forward(self, trace: Trace, batch: Batch) -> Tensor:
+        targets = batch.targets.unsqueeze(1).expand_as(trace.logits)
+        each = functional.binary_cross_entropy_with_logits(trace.logits, targets, reduction="none")
+        return known_mean(each, trace.weights, batch.known)
+
+
+class Hinge(Loss):
+    """The hinge loss over known labels, which makes a linear decoder a linear SVM."""
+
+    def forward(self, trace: Trace, batch: Batch) -> Tensor:
+        signs = 2 * batch.targets.unsqueeze(1) - 1
+        return known_mean((1 - signs * trace.logits).relu(), trace.weights, batch.known)
+
+
+def known_mean(each: Tensor, steps: Tensor, known: Tensor) -> Tensor:
+    """The mean of ``[batch, step, label]`` over weighted steps and ``known [batch, label]``."""
+    return ((each * steps.unsqueeze(-1)).sum(dim=1) * known).sum() / known.sum().clamp(min=1)

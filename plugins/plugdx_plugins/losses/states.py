@@ -1,0 +1,25 @@
+"""MoDN's penalties on how the state moves."""
+
+from torch import Tensor
+
+from plugdx.parts import Batch, Loss, Trace
+
+
+class Idempotence(Loss):
+    """MoDN's idempotence loss: encoding an answer a second time should leave the state as it is."""
+
+    needs = frozenset({"repeated"})
+
+    def forward(self, trace: Trace, batch: Batch) -> Tensor:
+        """The mean squared error over records, questions and the state's width."""
+        return (trace.repeated - trace.states[:, -1:]).square().mean()
+
+
+class StateChange(Loss):
+    """MoDN's penalty on state change: the mean squared move that one answer causes."""
+
+    needs = frozenset({"every_answer", "states"})
+
+    def forward(self, trace: Trace, batch: Batch) -> Tensor:
+        moves = trace.states.diff(dim=1).square().mean(dim=2)  # [batch, step - 1]
+        return moves.sum() / (trace.weights[:, 1:] > 0).sum().clamp(min=1)

@@ -1,0 +1,139 @@
+"""Synthetic data, and small models that many tests share. Tests must not change a shared folder."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+import plugdx
+from plugdx._cli import main
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+FINDINGS = {
+    "effusion": "pleural effusion",
+    "fracture": "femoral fracture",
+    "otitis": "otitis with fièvre",
+    "pneumonia": "lobar pneumonia",
+}
+FILLER = "the patient was seen today and is resting with stable appetite after review".split()  # noqa: SIM905
+
+
+def _visits(count, seed=0):
+    chance = np.random.default_rng(seed)
+    temp, age = chance.normal(38, 1, count), chance.uniform(2, 60, count)
+    cough, test = chance.random(count) < 0.4, chance.choice(["neg", "pos", "042"], count)
+    frame = pd.DataFrame(
+        {
+            "child": [f"{seed}{row:04}" for row in range(count)],
+            "temp": temp.round(1),
+            "age": age.round(),
+            "cough": np.where(cough, "yes", "no"),
+            "rdt": test,
+            "noise": chance.normal(size=count).round(2),
+            "site": chance.choice(["north", "south"], count),
+            "dx_malaria": 4 * (test == "pos") + 1.5 * (temp - 38) - 2.5,
+            "dx_pneumonia": 4 * cough - (age - 30) / 15 - 2.5,
+        }
+    )
+    for label in ("dx_malaria", "dx_pneumonia"):
+        frame[label] = (frame[label] + chance.logistic(size=count) > 0).astype(int)
+    for question in ("temp", "age", "cough", "rdt"):
+        frame[question] = frame[question].mask(chance.random(count) < 0.15)
+    return frame
+
+
+def _notes(count, seed=0):
+    chance, rows = np.random.default_rng(seed), []
+    for row in range(count):
+        labels = [label for label in FINDINGS if chance.random() < 0.3]
+        sentences = [f"There is {FINDINGS[label]}." for label in labels]
+        sentences += [
+            f"No {FINDINGS[x]}." for x in FINDINGS if x not in labels and chance.random() < 0.2
+        ]
+        sentences.append(" ".join(chance.choice(FILLER, chance.integers(3, 9))) + ".")
+        rows.append((f"{seed}n{row}", " ".join(chance.permutation(sentences)), "|".join(labels)))
+    return pd.DataFrame(rows, columns=["id", "text", "labels"])
+
+
+@pytest.fixture(scope="session")
+def make_visits():
+    """``make_visits(count, seed)``: a synthetic questionnaire with gaps and two diagnoses."""
+    return _visits
+
+
+@pytest.fixture(scope="session")
+def make_notes():
+    """``make_notes(count, seed)``: synthetic notes with four codes, some of them negated."""
+    return _notes
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tracking_uri(tmp_path_factory):
+    """A real MLflow store for the whole session, away from the checkout."""
+    uri = f"sqlite:///{tmp_path_factory.mktemp('tracking') / 'mlflow.db'}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", uri)
+        yield uri
+
+
+@pytest.fixture(scope="session")
+def modn_config(tmp_path_factory):
+    """A quick config, as a dict. Change a copy: ``{**modn_config, "seed": 1}``."""
+    path = tmp_path_factory.mktemp("visits") / "visits.csv"
+    _visits(400).to_csv(path, index=False)
+    data = {"type": "table", "train": str(path), "id": "child", "targets": ["dx_*"]}
+    return {"pipeline": "modn", "data": {**data, "exclude": ["site"]}, "folds": 2}
+
+
+@pytest.fixture(scope="session")
+def deeptag_config(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notes")
+    _notes(300).to_csv(folder / "train.csv", index=False)
+    _notes(100, seed=1).to_csv(folder / "valid.csv", index=False)
+    groups = "label,group\neffusion,chest\npneumonia,chest\nfracture,bone\notitis,ear\n"
+    (folder / "groups.csv").write_text(groups)
+    files = {"train": "train.csv", "valid": "valid.csv", "hierarchy": "groups.csv"}
+    data = {"type": "notes", "id": "id", "text": "text", "labels": "labels"}
+    return {"pipeline": "deeptag", "data": data | {k: str(folder / v) for k, v in files.items()}}
+
+
+@pytest.fixture(scope="session")
+def modn_model(modn_config, tmp_path_factory):
+    return plugdx.train(modn_config, tmp_path_factory.mktemp("models") / "fever")
+
+
+@pytest.fixture(scope="session")
+def deeptag_model(deeptag_config, tmp_path_factory):
+    return plugdx.train(deeptag_config, tmp_path_factory.mktemp("models") / "coder")
+
+
+@pytest.fixture
+def cli(capsys):
+    """``cli("predict", ...)`` runs a command in this process: its status, output and errors."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data sets, which is not part of the repository."""
+    folder = Path(os.environ.get("PLUGDX_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("set PLUGDX_DATA to the folder of real data")
+    return folder
