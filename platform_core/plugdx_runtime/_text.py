@@ -1,22 +1,30 @@
 """Turns a note into the ids and counts that a text input of the graph takes."""
 
+import json
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import islice, pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, islice, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from ._errors import UserError
+
 PADDING, UNKNOWN = 0, 1
 RESERVED = ("<padding>", "<unknown>")
 
 # Scripts written without spaces give one token a character; so does punctuation.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{C}}]")
-_WORD = regex.compile(r"[\p{L}\p{N}]")
+TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{C}}]")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]")
+_CONCEPT_ID = regex.compile(r"[^\s|,;]+")
+
+#: An entry of the manifest's ``texts``.
+Reading = Mapping[str, Any]
 
 
 class CodedText(NamedTuple):
@@ -25,41 +33,135 @@ class CodedText(NamedTuple):
     cut: bool  # the note was longer than the input's limit
 
 
+def normal(note: str) -> str:
+    return unicodedata.normalize("NFC", note.lower())
+
+
 def tokens(note: str) -> list[str]:
     """Lower-cased words and punctuation marks."""
-    return _TOKEN.findall(unicodedata.normalize("NFC", note.lower()))
+    return TOKEN.findall(normal(note))
 
 
-def entries(words: Sequence[str], text: Mapping[str, Any]) -> list[str]:
-    """What a text input looks up in its vocabulary."""
-    if text["kind"] == "terms" and text["pairs"]:
-        return [*words, *map(" ".join, pairwise(words))]
-    return list(words)
+@lru_cache(2**16)
+def is_word(token: str) -> bool:
+    return _WORD.match(token) is not None
+
+
+def terms(read: Sequence[str], text: Reading) -> list[str]:
+    """Every occurrence of a ``word``, a ``pair of words``, and a ``#<frag`` of a word."""
+    worded = list(map(is_word, read))
+    found = words = [token for token, keep in zip(read, worded, strict=True) if keep]
+    if text["pairs"]:
+        pairs = zip(pairwise(read), pairwise(worded), strict=True)
+        found = found + [f"{a} {b}" for (a, b), both in pairs if both == (True, True)]
+    if size := text["fragments"]:
+        found = [*found, *chain.from_iterable(map(_fragments, words, repeat(size)))]
+    return found
+
+
+@lru_cache(2**16)
+def _fragments(word: str, size: int) -> tuple[str, ...]:
+    marked = f"<{word}>"
+    return tuple(f"#{marked[i : i + size]}" for i in range(max(len(marked) - size, 0) + 1))
+
+
+class ConceptFinder:
+    """Finds the concepts of ``phrases``, or with no phrases reads a note as a list of their ids."""
+
+    def __init__(self, phrases: Mapping[str, str]) -> None:
+        self._phrases = phrases  # tokens joined by spaces -> concept
+        self._longest: dict[str, int] = {}  # by first token
+        for first, *rest in map(str.split, phrases):
+            self._longest[first] = max(self._longest.get(first, 0), 1 + len(rest))
+
+    def split(self, note: str) -> list[str]:
+        return tokens(note) if self._phrases else _CONCEPT_ID.findall(normal(note))
+
+    def find(self, read: Sequence[str]) -> Iterator[str]:
+        """From left to right, the longest phrase wins and matches do not overlap."""
+        if not self._phrases:
+            yield from read
+        start = 0
+        while start < len(read):
+            end = min(start + self._longest.get(read[start], 0), len(read))
+            while end > start and " ".join(read[start:end]) not in self._phrases:
+                end -= 1
+            if end > start:
+                yield self._phrases[" ".join(read[start:end])]
+            start = max(end, start + 1)
 
 
 class TextCoder:
-    """One entry of the manifest's ``texts``, with the content of its vocabulary file."""
+    """One entry of the manifest's ``texts``, with the content of its vocabulary file.
 
-    def __init__(self, text: Mapping[str, Any], vocabulary: Any) -> None:
+    That is a list of entries by id, or an object that holds it as ``entries``.
+    """
+
+    def __init__(self, text: Reading, vocabulary: Any) -> None:
         self.name: str = text["name"]
         self.question: str = text["question"]
         self._text = text
-        self._ids = {entry: index for index, entry in enumerate(vocabulary)}
+        self._entries = entries_by_id(vocabulary)
+        self._ids = {entry: index for index, entry in enumerate(self._entries)}
+        self._spellings: Sequence[str] = self._entries
+        if text["kind"] == "concepts":
+            self._finder = ConceptFinder(phrases := vocabulary["phrases"])
+            self._spellings = [p for p in phrases if phrases[p] in self._ids] or self._entries
+        elif text["kind"] == "pieces":
+            self._tokenizer = open_tokenizer(vocabulary["tokenizer"])
 
     @property
     def common_words(self) -> list[str]:
-        """Some entries of the vocabulary, to make synthetic notes from."""
-        return [entry for entry in islice(self._ids, 2000) if _WORD.match(entry)]
+        """Some words that the model knows, to make synthetic notes from."""
+        return list(islice(filter(is_word, self._spellings), 2000))
 
     def code(self, note: str) -> CodedText:
         """A note with no word that the model knows gives no ids at all."""
-        words, limit = tokens(note), self._text["limit"]
-        cut, words = len(words) > limit, words[:limit]
-        if not any(word in self._ids and _WORD.match(word) for word in words):
-            words = []
-        ids = [self._ids.get(entry, UNKNOWN) for entry in entries(words, self._text)]
-        counts = [1] * len(ids)
-        if self._text["kind"] == "terms":
-            counted = Counter(index for index in ids if index != UNKNOWN)
-            ids, counts = list(counted), list(counted.values())
-        return CodedText(np.array(ids, np.int64), np.array(counts, np.float32), cut)
+        kind, limit = self._text["kind"], self._text["limit"]
+        if kind == "pieces":
+            return self._pieces(note, limit)
+        read = self._finder.split(note) if kind == "concepts" else tokens(note)
+        cut, read = len(read) > limit, read[:limit]
+        if kind == "concepts":
+            return self._counted(Counter(self._finder.find(read)), cut)
+        if not any(token in self._ids and is_word(token) for token in read):
+            read = []
+        if kind == "tokens":
+            return _in_order([self._ids.get(token, UNKNOWN) for token in read], cut)
+        counted = Counter(terms(read, self._text))
+        opening = terms(read[: self._text["opening"]], self._text)
+        counted.update(opening * (self._text["opening_count"] - 1))
+        return self._counted(counted, cut)
+
+    def _counted(self, counted: Mapping[str, int], cut: bool) -> CodedText:
+        ids = np.fromiter(map(self._ids.get, counted, repeat(UNKNOWN)), np.int64, len(counted))
+        counts = np.fromiter(counted.values(), np.float32, len(counted))
+        return CodedText(ids[ids > UNKNOWN], counts[ids > UNKNOWN], cut)
+
+    def _pieces(self, note: str, limit: int) -> CodedText:
+        """The tokenizer's ids, moved up past the reserved ones."""
+        note = unicodedata.normalize("NFC", note)
+        pieces = self._tokenizer.encode(note, add_special_tokens=False).ids
+        ids = [piece + len(RESERVED) for piece in pieces[:limit]]
+        known = {self._entries[index] for index in ids} - {self._text["unknown"]}
+        readable = _WORD.search(note) and any(map(_WORD.search, known))
+        return _in_order(ids if readable else [], len(pieces) > limit)
+
+
+def entries_by_id(vocabulary: Any) -> tuple[str, ...]:
+    """A vocabulary file's entries, as a text encoder's slot lists them."""
+    return tuple(vocabulary["entries"] if isinstance(vocabulary, Mapping) else vocabulary)
+
+
+def _in_order(ids: Sequence[int], cut: bool) -> CodedText:
+    return CodedText(np.array(ids, np.int64), np.ones(len(ids), np.float32), cut)
+
+
+def open_tokenizer(definition: Mapping[str, Any]) -> Any:
+    try:
+        from tokenizers import Tokenizer
+    except ImportError:
+        raise UserError("this model reads word pieces: pip install tokenizers") from None
+    tokenizer = Tokenizer.from_str(json.dumps({**definition, "truncation": None, "padding": None}))
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a note is only text
+    return tokenizer

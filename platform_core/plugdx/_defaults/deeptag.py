@@ -4,14 +4,35 @@ from typing import Any
 
 #: Under every config.
 BASE: dict[str, Any] = {
-    "encoder": "lstm",
+    "encoder": "cnn",
     "decoder": "linear",
+    "calibrate": "shared",
     "threshold": "micro_f1",
     "copies": 1,
 }
 
 #: The members of a config that names no encoder, decoder or preset.
-MEMBERS: list[dict[str, Any]] = [{}]
+MEMBERS: list[dict[str, Any]] = [
+    # What a note is about: many terms, each of which says a little.
+    {"encoder": "terms"},
+    # What a note mentions: a few telling terms, wherever and however often they occur.
+    {
+        "encoder": {"type": "terms", "weighting": "presence"},
+        "decoder": {
+            "type": "nb_svm",
+            "cost": 0.3,
+            "smoothing": 3,
+            "power": 2,
+            "against": 0.5,
+            "floor": 0.5,
+        },
+    },
+    # Word order beyond pairs, as in "no evidence of effusion".
+    {
+        "encoder": {"type": "cnn", "dimension": 32, "windows": [7], "maps": 64, "dropout": 0.3},
+        "training": {"epochs": 3, "min_steps": 400, "rate": 0.01, "patience": 3},
+    },
+]
 
 _PAPER: dict[str, Any] = {
     "encoder": {"type": "lstm", "dimension": 100, "hidden": 512, "dropout": 0.2},
