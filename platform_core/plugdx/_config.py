@@ -94,5 +94,7 @@ class Config(MemberConfig):
     questions: dict[str, QuestionConfig] = {}
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "gpu"] = "auto"
+    #: Seconds between the checkpoints from which a killed training resumes; null for none.
+    checkpoint: NonNegativeFloat | None = 60
     experiment: Annotated[str, Field(min_length=1)] = "plugdx"
     intended_use: str | None = None

@@ -11,6 +11,7 @@ import torch
 from plugdx_runtime import DataWarning, UserError
 
 from . import _splits
+from ._checkpoints import Checkpoints
 from ._config import Config
 from ._defaults import modn
 from ._examples import Examples
@@ -31,7 +32,14 @@ class Split:
     held_out: Examples | None
 
 
-def fit(recipe: Recipe, schema: Schema, train: Records, valid: Records | None, log: Log) -> Fitted:
+def fit(
+    recipe: Recipe,
+    schema: Schema,
+    train: Records,
+    valid: Records | None,
+    log: Log,
+    checkpoints: Checkpoints | None = None,
+) -> Fitted:
     """Everything that is fitted is fitted here, and never sees a test split."""
     config = recipe.config
     train, valid = usable(train, schema), valid and usable(valid, schema)
@@ -51,7 +59,9 @@ def fit(recipe: Recipe, schema: Schema, train: Records, valid: Records | None, l
         recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
         with seeded(config.seed, blueprint.member, fold + 1):
             member = build_member(blueprint, setting)
-            return fit_copy(member, recipe_, part, f"member{blueprint.member}/{name}", log)
+            return fit_copy(
+                member, recipe_, part, f"member{blueprint.member}/{name}", log, checkpoints
+            )
 
     copies = []
     for blueprint, member in zip(blueprints, recipe.members, strict=True):
@@ -135,14 +145,21 @@ def seeded(*keys: int) -> Iterator[None]:
         yield
 
 
-def fit_copy(member: Member, recipe: MemberRecipe, part: Split, title: str, log: Log) -> Copy:
+def fit_copy(
+    member: Member,
+    recipe: MemberRecipe,
+    part: Split,
+    title: str,
+    log: Log,
+    checkpoints: Checkpoints | None = None,
+) -> Copy:
     """Prepare and train the parts of a member that are not frozen."""
     member.to(part.train.device)
     texts = {placed.text for placed in member.blueprint.encoders}
     train, held_out = part.train.reading(texts), part.held_out and part.held_out.reading(texts)
     member.prepare(train.batches)
     losses = build_losses(recipe.losses, member, len(train))
-    train_member(member, losses, recipe.settings.training, train, held_out, title, log)
+    train_member(member, losses, recipe.settings.training, train, held_out, title, log, checkpoints)
     return Copy(member, part.held_out)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from tqdm import tqdm
 
 from plugdx_runtime import UserError
 
+from . import _processes
+from ._checkpoints import Checkpoints
 from ._config import Training
 from ._examples import Examples
 from ._network.inputs import Inputs
@@ -38,6 +41,26 @@ class _Objective(nn.Module):
         terms = [w * loss(trace, batch) for w, loss in zip(self._weights, self.losses, strict=True)]
         return sum(terms[1:], terms[0])
 
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The trainable parameters, by what their part multiplies the rate with."""
+        parts = (module for module in self.modules() if isinstance(module, Part))
+        factors = {p: part.rate_factor(key) for part in parts for key, p in part.named_parameters()}
+        groups: dict[float, list[Tensor]] = {}
+        for parameter in (p for p in self.parameters() if p.requires_grad):
+            groups.setdefault(factors.get(parameter, 1), []).append(parameter)
+        return [{"params": parameters, "factor": factor} for factor, parameters in groups.items()]
+
+
+@dataclass
+class _Progress:
+    """How far a training has come, and its best epoch so far."""
+
+    epochs: int = 0
+    finished: bool = False
+    best_epoch: int = 0
+    best_loss: float = math.inf
+    best_weights: dict[str, Tensor] | None = None
+
 
 def train_member(
     member: Member,
@@ -47,70 +70,117 @@ def train_member(
     held_out: Examples | None,
     title: str,
     log: Log,
+    checkpoints: Checkpoints | None = None,
 ) -> None:
     """Fit the parameters that require a gradient. Randomness comes from torch's seed.
 
     With held-out records and patience, it stops early and keeps the best epoch's weights.
     """
     objective = _Objective(member, losses).to(examples.device)
-    groups = _parameter_groups(objective)
-    parameters = [parameter for group in groups for parameter in group["params"]]
-    if not parameters or not settings.epochs:
+    if not objective.parameter_groups() or not settings.epochs:
         return
     for loss in losses:
         loss.prepare((None, batch) for _, batch in examples.batches())
-    optimiser = torch.optim.AdamW(
-        groups, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
-    )
-    steps = math.ceil(len(examples) / (settings.batch or len(examples)))
-    epochs = max(settings.epochs, math.ceil(settings.min_steps / steps))
-    chance = np.random.default_rng(int(torch.randint(2**31, ())))
-    best_loss, best_epoch, best_weights = math.inf, 0, None
-    with (
-        _no_denormals(),
-        tqdm(range(epochs), title, unit="epoch", leave=False, disable=None) as bar,
-    ):
-        for epoch in bar:
-            objective.train()
-            total = torch.zeros(())
-            for step, rows in enumerate(examples.shuffled(settings.batch, chance)):
-                rate = _rate(settings, (epoch * steps + step + 0.5) / (epochs * steps))
-                for group in optimiser.param_groups:
-                    group["lr"] = rate * group["factor"]
-                optimiser.zero_grad()
-                value = objective(*examples.batch(rows))
-                value.backward()
-                if settings.clip:
-                    nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
-                optimiser.step()
-                total = total + value.detach()
-            metrics = {"train_loss": float(total) / steps}
-            if held_out is not None and (settings.patience or epoch == epochs - 1):
+    loop = _Loop(objective, settings, examples)
+    if checkpoints and (saved := checkpoints.restore(title)):
+        loop.restore(saved)
+    progress, hidden = loop.progress, None if _processes.is_leader() else True
+    with tqdm(None, title, loop.epochs, False, initial=progress.epochs, disable=hidden) as bar:
+        while not progress.finished:
+            metrics = {"train_loss": loop.run_epoch()}
+            if held_out is not None and (settings.patience or progress.finished):
                 metrics["held_out_loss"] = _held_out_loss(member, held_out)
-            _require_finite(metrics, title, epoch, settings)
+            metrics = _processes.averaged(metrics)
+            if not all(map(math.isfinite, metrics.values())):
+                raise UserError(
+                    f"the loss of {title} stopped being a number in epoch {progress.epochs}. "
+                    f"Lower training.rate (now {settings.rate}) or the weights of the losses, set "
+                    "training.clip, or check a custom part for a log or division of zero"
+                )
+            if held_out is not None and settings.patience:
+                loop.compare(metrics["held_out_loss"], settings.patience)
+            if progress.finished:
+                loop.close()
+            if checkpoints:
+                checkpoints.offer(title, loop.state)
+            log({f"{title}/{name}": value for name, value in metrics.items()}, progress.epochs - 1)
             bar.set_postfix(metrics, refresh=False)
-            log({f"{title}/{name}": value for name, value in metrics.items()}, epoch)
-            if held_out is None or settings.patience is None:
-                continue
-            if metrics["held_out_loss"] < best_loss:
-                best_loss, best_epoch = metrics["held_out_loss"], epoch
-                best_weights = deepcopy(member.state_dict())
-            elif epoch - best_epoch >= settings.patience:
-                break
-    if best_weights is not None:
-        member.load_state_dict(best_weights)
-    member.zero_grad()
+            bar.update()
     member.eval()
 
 
-def _parameter_groups(objective: _Objective) -> list[dict[str, Any]]:
-    """The trainable parameters, by what their part multiplies the rate with."""
-    parts = (module for module in objective.modules() if isinstance(module, Part))
-    factors = {p: part.rate_factor(name) for part in parts for name, p in part.named_parameters()}
-    groups: dict[float, list[Tensor]] = {}
-    for parameter in (p for p in objective.parameters() if p.requires_grad):
-        groups.setdefault(factors.get(parameter, 1), []).append(parameter)
-    return [{"params": parameters, "factor": factor} for factor, parameters in groups.items()]
+class _Loop:
+    """The optimiser's side of training one member."""
+
+    def __init__(self, objective: _Objective, settings: Training, examples: Examples) -> None:
+        self._objective, self._settings, self._examples = objective, settings, examples
+        self._synchronised = _processes.synchronised(objective)
+        self._optimiser = torch.optim.AdamW(
+            objective.parameter_groups(),
+            betas=settings.betas,
+            weight_decay=settings.weight_decay,
+            fused=True,
+        )
+        self._steps = math.ceil(len(examples) / (settings.batch or len(examples)))
+        self._seed = int(torch.randint(2**31, ()))
+        self.epochs = max(settings.epochs, math.ceil(settings.min_steps / self._steps))
+        self.progress = _Progress()
+
+    def run_epoch(self) -> float:
+        """Returns the mean training loss."""
+        settings, groups, epoch = self._settings, self._optimiser.param_groups, self.progress.epochs
+        parameters = [parameter for group in groups for parameter in group["params"]]
+        batches = self._examples.shuffled(
+            settings.batch, np.random.default_rng([self._seed, epoch])
+        )
+        total = torch.zeros(())
+        self._objective.train()
+        with _no_denormals():
+            for step, rows in enumerate(batches):
+                rate = _rate(settings, (epoch + (step + 0.5) / self._steps) / self.epochs)
+                for group in groups:
+                    group["lr"] = rate * group["factor"]
+                value = self._synchronised(*self._examples.batch(_processes.own_share(rows)))
+                value.backward()
+                if settings.clip:
+                    nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
+                self._optimiser.step()
+                for parameter in parameters:
+                    parameter.grad = None
+                total = total + value.detach()
+        self.progress.epochs += 1
+        self.progress.finished = self.progress.epochs == self.epochs
+        return float(total) / self._steps
+
+    def compare(self, held_out_loss: float, patience: int) -> None:
+        """Remember the best epoch's weights, and finish once patience runs out."""
+        progress = self.progress
+        if held_out_loss < progress.best_loss:
+            progress.best_loss, progress.best_epoch = held_out_loss, progress.epochs
+            progress.best_weights = deepcopy(self._objective.state_dict())
+        elif progress.epochs - progress.best_epoch >= patience:
+            progress.finished = True
+
+    def close(self) -> None:
+        """Go back to the best weights, and let go of what only further epochs would need."""
+        if self.progress.best_weights is not None:
+            self._objective.load_state_dict(self.progress.best_weights)
+        self.progress.best_weights = None
+        self._optimiser.state.clear()
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "progress": vars(self.progress),
+            "weights": self._objective.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "random": torch.get_rng_state(),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.progress = _Progress(**state["progress"])
+        self._objective.load_state_dict(state["weights"])
+        self._optimiser.load_state_dict(state["optimiser"])
+        torch.set_rng_state(state["random"])
 
 
 @contextmanager
@@ -142,14 +212,3 @@ def _held_out_loss(member: Member, held_out: Examples) -> float:
         )
         known += float(batch.known.sum())
     return total / max(known, 1)
-
-
-def _require_finite(
-    metrics: Mapping[str, float], title: str, epoch: int, settings: Training
-) -> None:
-    if not all(map(math.isfinite, metrics.values())):
-        raise UserError(
-            f"the loss of {title} stopped being a number in epoch {epoch + 1}. Lower "
-            f"training.rate (now {settings.rate}) or the weights of the losses, set "
-            "training.clip, or check a custom part for a log or division of zero"
-        )

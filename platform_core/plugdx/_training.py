@@ -13,6 +13,7 @@ import plugdx_runtime
 from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime._manifest import FORMAT_VERSION, GRAPH
 
+from ._checkpoints import Checkpoints
 from ._config_file import ConfigSource, read_config
 from ._finishing import Fitted
 from ._fitting import fit
@@ -21,6 +22,7 @@ from ._graph import graph_of
 from ._model import Model
 from ._network.storage import save_network
 from ._plugins import Chosen, choose
+from ._processes import is_leader, joined
 from ._recipe import Recipe, resolve
 from ._records import Records, read_records
 from ._scoring import score_records
@@ -44,10 +46,20 @@ def train(
     recipe = resolve(read_config(config, overrides))
     data: Data = recipe.dataset.build().load()
     splits = read_splits(data)
-    with Run(recipe.config.experiment, Path(out).name) as run:
-        run.describe(recipe.stored, splits["train"].digest)
-        fitted = fit(recipe, data.schema, splits["train"], splits.get("valid"), run.log)
-        return publish(fitted, recipe, splits, Path(out), run, register)
+    records, valid = splits["train"], splits.get("valid")
+    identity = version("plugdx"), recipe.stored, records.digest, valid and valid.digest
+    checkpoints = Checkpoints(Path(out), identity, recipe.config.checkpoint)
+    model = None
+    with joined():
+        if is_leader():
+            with Run(recipe.config.experiment, Path(out).name) as run:
+                run.describe(recipe.stored, records.digest)
+                fitted = fit(recipe, data.schema, records, valid, run.log, checkpoints)
+                model = publish(fitted, recipe, splits, Path(out), run, register)
+            checkpoints.discard()
+        else:
+            fit(recipe, data.schema, records, valid, lambda *_: None, checkpoints)
+    return model or Model(plugdx_runtime.load(out))
 
 
 def read_splits(data: Data) -> dict[str, Records]:

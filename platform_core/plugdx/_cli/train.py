@@ -1,5 +1,6 @@
 """Train the model that a config describes."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def run(arguments: Namespace) -> None:
     model = train(
         arguments.config, arguments.out, overrides=arguments.overrides, register=arguments.register
     )
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, one process reports
+        return
     print_scores(model.manifest["scores"])
     if "held_out" in model.manifest["scores"]:
         print("The held-out records also tuned the model, so their scores flatter it a little.")

@@ -1,0 +1,43 @@
+import signal
+import subprocess
+import sys
+import textwrap
+
+import mlflow
+import yaml
+
+import plugdx
+
+KILLED = """
+import os, signal, sys
+import plugdx
+from plugdx._tracking import Run
+
+def log(run, metrics, epoch):
+    if "member0/fold1/train_loss" in metrics and epoch == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+Run.log = log
+plugdx.train(sys.argv[1], sys.argv[2])
+"""
+
+
+def test_a_killed_training_resumes_to_the_same_weights(modn_config, tracking_uri, tmp_path, capsys):
+    training = {"epochs": 6, "min_steps": 0, "patience": 5}
+    config = modn_config | {"encoder": "mlp", "training": training, "checkpoint": 0}
+    path, out = tmp_path / "config.yaml", tmp_path / "model"
+    path.write_text(yaml.safe_dump(config | {"answer_decoder": None, "experiment": "killed"}))
+    killed = subprocess.run([sys.executable, "-c", textwrap.dedent(KILLED), path, out])
+    assert killed.returncode == -signal.SIGKILL
+    assert not out.exists()
+
+    resumed = plugdx.train(path, out).manifest
+    assert "Resuming member0/fold1" in capsys.readouterr().err
+    assert not (tmp_path / ".model.checkpoint").exists()
+    assert resumed["files"] == plugdx.train(path, tmp_path / "whole").manifest["files"]
+
+    client = mlflow.MlflowClient(tracking_uri)
+    history = client.get_metric_history(resumed["run"], "member0/fold1/train_loss")
+    assert sorted(metric.step for metric in history) == [3, 4, 5]
+    runs = client.search_runs([client.get_experiment_by_name("killed").experiment_id])
+    assert sorted(run.info.status for run in runs) == ["FINISHED", "FINISHED", "KILLED"]
