@@ -8,6 +8,7 @@ BASE: dict[str, Any] = {
     "decoder": "linear",
     "answer_decoder": "answers",
     "state": 32,
+    "calibrate": "shared",
     "threshold": "f1",
     "training": {"epochs": 60, "batch": 256, "rate": 0.01, "weight_decay": 0.01, "patience": 8},
 }
@@ -15,15 +16,26 @@ BASE: dict[str, Any] = {
 #: For a kind of question that the chosen encoder cannot serve.
 ENCODERS: dict[str, Any] = {"numeric": "additive", "categorical": "additive", "text": "terms"}
 
-#: The members of a config that names no encoder, decoder or preset.
-MEMBERS: list[dict[str, Any]] = [{}]
+#: The members of a config that names no encoder, decoder or preset. The first, with the additive
+#: encoder's own defaults, finds cut-offs and interactions. The second is nearly a logistic
+#: regression, and takes over where there are too few records for that.
+MEMBERS: list[dict[str, Any]] = [
+    {},
+    {
+        "encoder": {"type": "additive", "bins": 8, "bend": 0.15, "slope": 0.5},
+        "decoder": "linear",
+        "losses": ["bce", {"type": "ridge", "weight": 4}, {"type": "decoder_ridge", "weight": 4}],
+        "training": {"min_steps": 60},
+    },
+]
 
 #: Fits the answer decoder, and the state of its own, when no loss has trained it with the rest.
 ANSWERS: dict[str, Any] = {
+    "encoder": {"type": "additive", "bins": 4, "bend": 0.3, "slope": 1},
     "state": 64,
     "thinned": 0.8,
     "losses": ["known_answers", "unknown_answers"],
-    "training": {"epochs": 20, "batch": 256, "rate": 0.02, "patience": None, "schedule": "cosine"},
+    "training": {"epochs": 1, "min_steps": 200, "batch": 128, "rate": 0.02},
 }
 
 PRESETS: dict[str, dict[str, Any]] = {

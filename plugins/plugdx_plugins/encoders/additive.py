@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,113 +17,136 @@ _FEW_CATEGORIES = 32  # up to here a matrix product is faster than a look-up
 _SLOPE_REACH = 4.0  # deviations from the mean
 _CATEGORY_SIZE = math.sqrt(0.5)  # two categories then lie one unit apart
 _FIRST_WEIGHTS = 0.03
+_UNANSWERED = -1e6  # below every standardised answer
 
 
 class _Ramp(NamedTuple):
-    """Rises from 0 at ``low`` to ``size`` at ``high``, and is 0 again past ``last``."""
+    """Rises from 0 at ``low`` to ``size`` at ``high``."""
 
     low: float
     high: float
     size: float
-    last: float = math.inf
+    #: A category's ramp ends where the next one's rises.
+    category: bool = False
+
+
+_ANSWERED = _Ramp(_UNANSWERED, _UNANSWERED / 2, 1)
 
 
 class Additive(Encoder):
-    """Codes an answer as ramps, each with a vector; the answer's vector is their weighted sum.
+    """Adds a vector for each answer: one for a category, a piecewise-linear curve for a number.
 
-    A number has a ramp between each pair of neighbouring quantiles and one across its whole range.
-    A category has one of its own. Ramps are centred on the training answers, and each question
-    has a further vector for having been answered at all.
+    An answer is coded as the heights of ramps, each of which has a vector. A number has a ramp
+    between each pair of neighbouring quantiles and one across its whole range; a category has its
+    own. These are centred on the training answers, so a first ramp, which every answer climbs,
+    alone stands for the fact that the question was answered.
     """
 
     class Options(Encoder.Options):
         #: How many equally full bins a number is cut into, besides one for each tail.
-        bins: PositiveInt = 24
-        #: The height of a bin's ramp, and the straight ramp's rise for each standard deviation.
-        #: Under a penalty on the vectors, the larger of the two is the cheaper to use.
-        bend: NonNegativeFloat = 0.7
-        slope: NonNegativeFloat = 0.3
+        bins: PositiveInt = 32
+        #: The height of a bin's ramp. Under a penalty, a greater one lets a curve bend more.
+        bend: NonNegativeFloat = 0.65
+        #: The rise of the ramp across the whole range, for each standard deviation.
+        slope: NonNegativeFloat = 0.25
+
+    defaults = {
+        "decoder": "mlp",
+        "losses": [
+            "bce",
+            {"type": "group_lasso", "weight": 11},
+            {"type": "decoder_ridge", "weight": 0.75},
+        ],
+        "thinned": 0.35,
+        "training": {
+            "epochs": 4,
+            "min_steps": 200,
+            "rate": 0.025,
+            "schedule": "cosine",
+            "betas": (0.9, 0.95),
+            "weight_decay": 0,
+            "clip": None,
+            "patience": None,
+        },
+    }
 
     question: Tensor
     low: Tensor
     rise: Tensor
-    last: Tensor
+    category: Tensor
     size: Tensor
     mean: Tensor
-    listed: Tensor
-    first: Tensor
+    first_ramp: Tensor
+    first_row: Tensor
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)
         ramps = [_ramps(question, options) for question in slot.questions]
         self._counts = [len(own) for own in ramps]
-        low, high, size, last = torch.tensor([r for own in ramps for r in own]).T.unsqueeze(-1)
+        low, high, size, category = torch.tensor([r for own in ramps for r in own]).T.unsqueeze(-1)
+        question = torch.repeat_interleave(torch.tensor(self._counts))
         self._listed = [i for i, q in enumerate(slot.questions) if _is_listed(q)]
-        lengths = torch.tensor([0, *(len(slot.questions[i].categories) for i in self._listed)])
+        *first_rows, rows = 0, *accumulate(len(slot.questions[i].categories) for i in self._listed)
         buffers = {
-            "question": torch.repeat_interleave(torch.tensor(self._counts)),
+            "question": question,
             "low": low,
             "rise": 1 / (high - low),
-            "last": last,
+            "category": category,
             "size": size,
             "mean": torch.zeros_like(size),
-            "listed": torch.tensor(self._listed, dtype=torch.long),
-            "first": lengths.cumsum(0)[:-1],
+            "first_ramp": torch.searchsorted(question, question)[:, None].repeat(1, slot.width),
+            "first_row": torch.tensor(first_rows, dtype=torch.long),
         }
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer.clone(), persistent=name in ("size", "mean"))
         self.weight = nn.Parameter(_FIRST_WEIGHTS * torch.randn(len(size), slot.width))
-        self.table = nn.Parameter(torch.zeros(int(lengths.sum()), slot.width))
+        self.table = nn.Parameter(torch.zeros(rows, slot.width)) if rows else None
 
     def prepare(self, batches: Iterable[tuple[Answers, Batch]]) -> None:
         """Centre the ramps, and enlarge those of rare categories so that penalties spare them."""
-        total, count = torch.zeros_like(self.mean), torch.zeros_like(self.mean)
-        for answers, _ in batches:
-            heights, answered = self._heights(answers)
-            total += (heights * answered).sum(dim=1, keepdim=True)
-            count += answered.sum(dim=1, keepdim=True)
-        mean = total / count.clamp(min=1)
+        total = torch.stack([self._heights(a).sum(1, keepdim=True) for a, _ in batches]).sum(0)
+        mean = total / total[self.first_ramp[:, 0]].clamp(min=1)
+        mean = mean - (mean * self.category).roll(-1, 0) * self.category
         for_rarity = _CATEGORY_SIZE * (4 * mean * (1 - mean) + 1e-3) ** -0.25
-        self.size.copy_(torch.where(self.last.isfinite(), for_rarity, self.size))
-        self.mean.copy_(mean * (self.low > _ANSWERED.low))
+        self.size.copy_(torch.where(self.category > 0, for_rarity, self.size))
+        self.mean.copy_(mean * (self.low > _UNANSWERED))
 
     def forward(self, answers: Answers) -> Tensor:
-        codes = self._codes(answers).split(self._counts)
-        weights = (self.size * self.weight).split(self._counts)
-        vectors = [code.T @ weight for code, weight in zip(codes, weights, strict=True)]
-        if self._listed:
-            for place, vector in zip(self._listed, self._looked_up(answers).unbind(1), strict=True):
-                vectors[place] = vectors[place] + vector
+        heights, weights = (x.split(self._counts) for x in (self._heights(answers), self._folded()))
+        vectors = [height.T @ weight for height, weight in zip(heights, weights, strict=True)]
+        if self.table is not None:
+            looked_up = self._looked_up(answers, self.table)
+            for index, place in enumerate(self._listed):
+                vectors[place] = vectors[place] + looked_up[:, index]
         return torch.stack(vectors, dim=1)
 
     def total(self, answers: Answers) -> Tensor:
-        total = self._codes(answers).T @ (self.size * self.weight)
-        return total + self._looked_up(answers).sum(dim=1) if self._listed else total
+        total = self._heights(answers).T @ self._folded()
+        return total if self.table is None else total + self._looked_up(answers, self.table).sum(1)
 
     def answer_vectors(self) -> Tensor:
-        return torch.cat([self.weight, self.table])
+        return self.weight if self.table is None else torch.cat([self.weight, self.table])
 
-    def _heights(self, answers: Answers) -> tuple[Tensor, Tensor]:
-        """Each ramp's height from 0 to 1, and whether its question is answered: ``[ramp, batch]``.
+    def _heights(self, answers: Answers) -> Tensor:
+        """``[ramp, batch]``, from 0 to 1: copying whole rows is faster than picking columns.
 
-        Ramps come first because copying whole rows is several times faster than picking columns.
+        Nothing here is learned, so the copies of an ensemble share it in the exported graph.
         """
-        values = answers.values.T.contiguous().index_select(0, self.question)
-        answered = answers.answered.T.float().contiguous().index_select(0, self.question)
-        return ((values - self.low) * self.rise).clamp(0, 1) * (values <= self.last), answered
+        values = torch.where(answers.answered, answers.values, _UNANSWERED).T.contiguous()
+        return values.index_select(0, self.question).sub_(self.low).mul_(self.rise).clamp_(0, 1)
 
-    def _codes(self, answers: Answers) -> Tensor:
-        heights, answered = self._heights(answers)
-        return (heights - self.mean) * answered
+    def _folded(self) -> Tensor:
+        """The vectors, with all that can be done once instead of for each record."""
+        vectors = self.size * self.weight
+        # A category climbs the ramps of those before it too, so each takes back the one before.
+        steps = vectors - (vectors * self.category).roll(1, 0) * self.category
+        return steps.scatter_add(0, self.first_ramp, -self.mean * vectors)
 
-    def _looked_up(self, answers: Answers) -> Tensor:
+    def _looked_up(self, answers: Answers, table: Tensor) -> Tensor:
         """``[batch, listed question, width]``, for the questions with many categories."""
-        rows = answers.values[:, self.listed].long() + self.first
-        sizes = _CATEGORY_SIZE * answers.answered[:, self.listed].unsqueeze(-1)
-        return functional.embedding(rows, self.table) * sizes
-
-
-_ANSWERED = _Ramp(low=-2e30, high=-1e30, size=1)  # every value is past it
+        answered = answers.answered[:, self._listed]
+        rows = torch.where(answered, answers.values[:, self._listed], 0).long() + self.first_row
+        return functional.embedding(rows, table) * (_CATEGORY_SIZE * answered.unsqueeze(-1))
 
 
 def _is_listed(question: Question) -> bool:
@@ -135,10 +158,10 @@ def _ramps(question: Question, options: Additive.Options) -> list[_Ramp]:
         return [_ANSWERED]
     if question.kind == "categorical":
         indices = range(len(question.categories))
-        return [_ANSWERED, *(_Ramp(i - 1, i, _CATEGORY_SIZE, last=i) for i in indices)]
+        return [_ANSWERED, *(_Ramp(i - 1, i, _CATEGORY_SIZE, category=True) for i in indices)]
     quantiles = (np.array(question.quantiles) - question.mean) / question.scale
     end = len(quantiles) - 1
     places = [1, *np.linspace(0, end, options.bins + 1).round().astype(int), end - 1]
-    knots = np.unique(quantiles[places].round(5)).tolist()
+    knots = np.unique(quantiles[places].round(5).astype(np.float32)).tolist()
     slope = _Ramp(-_SLOPE_REACH, _SLOPE_REACH, 2 * _SLOPE_REACH * options.slope)
-    return [_ANSWERED, slope, *(_Ramp(*pair, options.bend) for pair in pairwise(knots))]
+    return [_ANSWERED, slope, *(_Ramp(low, high, options.bend) for low, high in pairwise(knots))]

@@ -1,0 +1,96 @@
+"""The models that a data scientist would otherwise use, one for each diagnosis, on one thread."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from _data import Table
+from lightgbm import LGBMClassifier
+from sklearn.base import ClassifierMixin, clone
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+#: From records to probabilities ``[record, label]``.
+Predict = Callable[[pd.DataFrame], np.ndarray]
+
+
+def lightgbm(table: Table, train: pd.DataFrame) -> Predict:
+    kinds = {name: train[name].astype("category").dtype for name in table.categorical}
+
+    def code(records: pd.DataFrame) -> pd.DataFrame:
+        seen = {
+            name: records[name].where(records[name].isin(kinds[name].categories)) for name in kinds
+        }
+        return records[table.questions].assign(**seen).astype(kinds)
+
+    model = LGBMClassifier(
+        n_estimators=250,
+        learning_rate=0.025,
+        num_leaves=7,
+        min_child_samples=10,
+        colsample_bytree=0.7,
+        subsample=0.8,
+        subsample_freq=1,
+        n_jobs=1,
+        random_state=0,
+        verbose=-1,
+    )
+    return _for_each_label(model, code, table, train)
+
+
+def logistic_regression(table: Table, train: pd.DataFrame) -> Predict:
+    """With missing flags, and its penalty chosen by cross-validation within the training half."""
+    model = LogisticRegressionCV(
+        Cs=[0.01, 0.1, 1],
+        cv=3,
+        l1_ratios=[0],
+        scoring="neg_log_loss",
+        max_iter=500,
+        use_legacy_attributes=False,
+    )
+    return _for_each_label(model, _with_missing_flags(table, train), table, train)
+
+
+def random_forest(table: Table, train: pd.DataFrame) -> Predict:
+    model = RandomForestClassifier(300, min_samples_leaf=3, random_state=0)
+    return _for_each_label(model, _with_missing_flags(table, train), table, train)
+
+
+def auroc(truth: pd.DataFrame, probabilities: np.ndarray) -> float:
+    """The mean over labels."""
+    pairs = zip(truth.to_numpy().T, probabilities.T, strict=True)
+    return float(np.mean([roc_auc_score(y, p) for y, p in pairs]))
+
+
+def paper_f1(truth: pd.DataFrame, probabilities: np.ndarray) -> float:
+    """MoDN's macro F1: the mean over each label's presence and absence, at a threshold of 0.5."""
+    pairs = zip(truth.to_numpy().T, probabilities.T, strict=True)
+    return float(np.mean([f1_score(y, p >= 0.5, average="macro") for y, p in pairs]))
+
+
+def _with_missing_flags(table: Table, train: pd.DataFrame) -> Callable[[pd.DataFrame], np.ndarray]:
+    numeric = [name for name in table.questions if name not in table.categorical]
+    imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
+    coder = make_column_transformer(
+        (make_pipeline(StandardScaler(), imputer), numeric),
+        (OneHotEncoder(handle_unknown="ignore"), table.categorical),
+    )
+    return coder.fit(train[table.questions]).transform
+
+
+def _for_each_label(
+    model: ClassifierMixin, code: Callable, table: Table, train: pd.DataFrame
+) -> Predict:
+    coded = code(train[table.questions])
+    models = [clone(model).fit(coded, train[label]) for label in table.targets]
+
+    def predict(records: pd.DataFrame) -> np.ndarray:
+        coded = code(records[table.questions])
+        return np.stack([fitted.predict_proba(coded)[:, 1] for fitted in models], axis=1)
+
+    return predict

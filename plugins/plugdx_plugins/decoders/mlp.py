@@ -1,0 +1,37 @@
+"""A small network from the state to the labels."""
+
+from collections.abc import Iterable
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from plugdx.parts import Batch, Decoder, Slot, State
+
+from .linear import log_odds
+
+
+class Mlp(Decoder):
+    """One hidden layer of ReLU units, beside a linear path from the state to the logits."""
+
+    class Options(Decoder.Options):
+        #: The number of hidden units.
+        hidden: PositiveInt = 128
+        #: Whether there is a linear path.
+        skip: bool = True
+
+    needs = frozenset({"dense"})
+
+    def __init__(self, options: Options, slot: Slot) -> None:
+        super().__init__(options, slot)
+        self.inner = nn.Linear(slot.width, options.hidden)
+        self.outer = nn.Linear(options.hidden, len(slot.labels))
+        self.skip = nn.Linear(slot.width, len(slot.labels), bias=False) if options.skip else None
+
+    @torch.no_grad()
+    def prepare(self, batches: Iterable[tuple[State, Batch]]) -> None:
+        self.outer.bias.copy_(log_odds(batch for _, batch in batches))
+
+    def forward(self, state: State) -> Tensor:
+        logits: Tensor = self.outer(self.inner(state.values).relu())
+        return logits if self.skip is None else logits + self.skip(state.values)
