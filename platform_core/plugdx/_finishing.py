@@ -78,7 +78,7 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     network = Network(members, recipe.abstention, setting).to(train.device).eval()
     indices = [member.blueprint.member for member in members if len(member.decoders)]
     counts = Counter(indices)
-    _set(network.blend, [blended.shares[index] / counts[index] for index in indices])
+    _set(network.blend, [[blended.shares[index] / counts[index]] for index in indices])
     if blended.held_out is None or blended.logits is None:
         if config.calibrate or not isinstance(config.threshold, float):
             raise UserError(

@@ -15,7 +15,7 @@ from ._checkpoints import Checkpoints
 from ._config import Config
 from ._defaults import modn
 from ._examples import Examples
-from ._finishing import Copy, Fitted, blend, finish
+from ._finishing import Blend, Copy, Fitted, blend, finish
 from ._network.assembly import TextInputs, build_losses, build_member, lay_out
 from ._network.blueprint import Blueprint, Placed, Setting
 from ._network.member import Member
@@ -41,9 +41,23 @@ def fit(
     checkpoints: Checkpoints | None = None,
 ) -> Fitted:
     """Everything that is fitted is fitted here, and never sees a test split."""
-    config = recipe.config
     train, valid = usable(train, schema), valid and usable(valid, schema)
-    schema = _fitted_schema(schema, train, config)
+    schema = fitted_schema(schema, train, recipe.config)
+    members, blended, examples = fit_members(recipe, schema, train, valid, log, checkpoints)
+    with seeded(recipe.config.seed):
+        return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+
+
+def fit_members(
+    recipe: Recipe,
+    schema: Schema,
+    train: Records,
+    valid: Records | None,
+    log: Log,
+    checkpoints: Checkpoints | None = None,
+) -> tuple[list[Member], Blend, Examples]:
+    """For a fitted schema: the members that will ship, their blend, and the training examples."""
+    config = recipe.config
     texts = TextInputs(train)
     blueprints = [
         lay_out(index, member, schema.questions, schema.labels, texts)
@@ -74,8 +88,7 @@ def fit(
         if recipe.members[index].settings.refit and len(splits[0].train) < len(examples):
             own = [trained(blueprints[index], Split(examples, None), -1).member]
         members += own
-    with seeded(config.seed):
-        return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+    return members, blended, examples
 
 
 def usable(records: Records, schema: Schema) -> Records:
@@ -90,7 +103,7 @@ def usable(records: Records, schema: Schema) -> Records:
     return records.take(kept)
 
 
-def _fitted_schema(schema: Schema, train: Records, config: Config) -> Schema:
+def fitted_schema(schema: Schema, train: Records, config: Config) -> Schema:
     if config.pipeline == "deeptag" and [q.kind for q in schema.questions] != ["text"]:
         raise UserError("the pipeline 'deeptag' reads one note per record: use the dataset 'notes'")
     for label, column in zip(schema.labels, train.targets.T, strict=True):

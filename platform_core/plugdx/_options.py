@@ -1,5 +1,6 @@
 """The base of every options model, and the types that options share."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,26 @@ class Options(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
+
+
+class Plugin:
+    """What every kind of plugin has: an options model, and options to be checked with."""
+
+    class Options(Options):
+        pass
+
+    def __init__(self, options: Any) -> None:
+        super().__init__()
+        self.options = options
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        """The sets of options that ``plugdx plugins check`` builds it with.
+
+        Paths are relative to ``folder``. It holds a synthetic ``visits.csv`` and ``notes.csv``,
+        and the plugin may write files of its own there.
+        """
+        return [{}]
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:

@@ -87,7 +87,21 @@ def publish(
     register: str | None = None,
     extras: Mapping[str, Any] = {},
 ) -> Model:
-    """Write the folder, checked and scored, then log it. ``extras`` join its manifest."""
+    """Write the folder, then log it: a failure to track cannot cost the model."""
+    model = write_model(fitted, recipe, splits, out, run.id, extras)
+    run.log_model(model, register)
+    return model
+
+
+def write_model(
+    fitted: Fitted,
+    recipe: Recipe,
+    splits: Mapping[str, Records],
+    out: Path,
+    run_id: str | None = None,
+    extras: Mapping[str, Any] = {},
+) -> Model:
+    """The folder, with its graph checked and the tests scored. ``extras`` join its manifest."""
     network = fitted.network.cpu()
     placed = [part.chosen for member in network.members for part in member.blueprint]
     learned = {name: records for name, records in splits.items() if name in ("train", "valid")}
@@ -101,7 +115,7 @@ def publish(
             "cutoff": fitted.cutoff,
             "plugins": _versions([*recipe.plugins, *placed]),
             "data": {name: _described(records) for name, records in learned.items()},
-            "run": run.id,
+            "run": run_id,
             "scores": {"held_out": fitted.held_out} if fitted.held_out else {},
             **extras,
         }
@@ -110,9 +124,7 @@ def publish(
             exported = plugdx_runtime.load(folder)
             manifest["scores"] |= {name: score_records(exported, splits[name]) for name in tests}
             write_manifest(folder, manifest)
-    model = Model(plugdx_runtime.load(out))
-    run.log_model(model, register)
-    return model
+    return Model(plugdx_runtime.load(out))
 
 
 def _versions(plugins: Sequence[Chosen]) -> list[dict[str, str]]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from pandas import DataFrame
 
-from ._options import ConfigPath, Names, Options
+from ._options import ConfigPath, Names, Options, Plugin
 from ._schema import Question, Schema
 from ._tables import ReadOptions, Table, matching, read_table
 
@@ -37,14 +36,8 @@ class Data:
     tests: Mapping[str, Table | DataFrame] = field(default_factory=dict)
 
 
-class Dataset:
+class Dataset(Plugin):
     """Gives records and a schema. Splits, scaling and vocabularies belong to the core."""
-
-    class Options(Options):
-        pass
-
-    def __init__(self, options: Any) -> None:
-        self.options = options
 
     def load(self) -> Data:
         raise NotImplementedError

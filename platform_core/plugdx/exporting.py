@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from plugdx_runtime import Model
 
 from ._folder import write_manifest
-from ._options import ConfigPath, Options
+from ._options import ConfigPath, Options, Plugin
 from ._synthetic import synthetic_records
 
 if TYPE_CHECKING:
@@ -21,7 +21,10 @@ __all__ = ["ConfigPath", "Exporter", "Graph", "Options", "synthetic_records", "w
 
 @dataclass(frozen=True)
 class Graph:
-    """A freshly trained network, with synthetic inputs to trace it and to check it."""
+    """A freshly trained network, with synthetic inputs to trace it and to check it.
+
+    Training hands one to the ``write_graph`` method of the exporter named ``onnx``.
+    """
 
     #: Takes the inputs in the order of a sample's keys, and gives ``outputs``.
     module: "nn.Module"
@@ -30,19 +33,9 @@ class Graph:
     samples: Mapping[str, Mapping[str, NDArray[Any]]]
 
 
-class Exporter:
+class Exporter(Plugin):
     """Writes a trained model in one format."""
-
-    class Options(Options):
-        pass
-
-    def __init__(self, options: Any) -> None:
-        self.options = options
 
     def export(self, model: Model, out: Path) -> None:
         """Fill the empty folder ``out``. It takes its final name only if this returns."""
-        raise NotImplementedError
-
-    def write_graph(self, graph: Graph, path: Path) -> None:
-        """Write and check a model folder's graph. Training asks this of ``onnx`` alone."""
         raise NotImplementedError

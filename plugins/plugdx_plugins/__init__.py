@@ -8,6 +8,7 @@ def plugdx_register(register: Register) -> None:
     for name, path in {
         "additive": "additive:Additive",
         "cnn": "cnn:Cnn",
+        "concepts": "concepts:ConceptCounts",
         "lstm": "lstm:Lstm",
         "mlp": "mlp:Mlp",
         "terms": "terms:TermCounts",

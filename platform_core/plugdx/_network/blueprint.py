@@ -52,7 +52,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """One member. Its decoders' labels, side by side, are the schema's.
+    """One member. Its decoders serve the schema's labels, or in an adapted model some of them.
 
     A member with no decoders serves its answer decoders alone, and has no share in the blend.
     """

@@ -31,6 +31,10 @@ class Member(nn.Module):
         self.answer_decoders: Any = nn.ModuleList(
             self._build(self.blueprint.answer_decoders, self.width)
         )
+        served = [label for placed in self.blueprint.decoders for label in placed.labels]
+        places, labels = {label: i for i, label in enumerate(served)}, self.setting.schema.labels
+        some = served and tuple(served) != labels  # as in an adapted model
+        self._label_places = [places.get(label, len(served)) for label in labels] if some else []
 
     def _build(self, parts: Iterable[Placed], width: int) -> Iterator[Part]:
         return (placed.chosen.build(self.setting.slot(placed, width)) for placed in parts)
@@ -48,7 +52,11 @@ class Member(nn.Module):
         raise NotImplementedError
 
     def logits(self, state: State) -> Tensor:
-        return side_by_side([decoder(state) for decoder in self.decoders] or [state.values[:, :0]])
+        """``[batch, label]``, and 0 for a label that none of its decoders serves."""
+        logits = side_by_side([d(state) for d in self.decoders] or [state.values[:, :0]])
+        if not self._label_places:
+            return logits
+        return torch.cat([logits, torch.zeros_like(logits[:, :1])], dim=1)[:, self._label_places]
 
     def forward(self, inputs: Inputs) -> Tensor:
         return self.logits(self.state(inputs))
@@ -99,11 +107,12 @@ class Member(nn.Module):
                 encoder.prepare((self.encoder_input(index, x), truth) for x, truth in batches())
         for decoder in (*self.decoders, *self.answer_decoders):
             if decoder not in self.frozen:
-                start = labels.index(decoder.slot.labels[0])
-                own = slice(start, start + len(decoder.slot.labels))
+                own = [labels.index(label) for label in decoder.slot.labels]
                 decoder.prepare(self._states(batches, own, isinstance(decoder, Decoder)))
 
-    def _states(self, batches: Batches, labels: slice, whole: bool) -> Iterator[tuple[Any, Batch]]:
+    def _states(
+        self, batches: Batches, labels: list[int], whole: bool
+    ) -> Iterator[tuple[Any, Batch]]:
         for inputs, batch in batches():
             with torch.no_grad():
                 state = self.state(inputs)

@@ -30,7 +30,9 @@ class Network(nn.Module):
         self.members: Any = nn.ModuleList(members)
         self._voters = [member for member in members if len(member.decoders)]
         labels = len(setting.schema.labels)
-        self.register_buffer("blend", torch.full((len(self._voters),), 1 / len(self._voters)))
+        self.register_buffer(
+            "blend", torch.full((len(self._voters), labels), 1 / len(self._voters))
+        )
         self.register_buffer("slope", torch.ones(labels))
         self.register_buffer("intercept", torch.zeros(labels))
         self.register_buffer("thresholds", torch.full((labels,), 0.5))

@@ -36,7 +36,7 @@ def save_network(network: Network, folder: Path) -> dict[str, Any]:
         "decoded": network.decoded_places,
         "network": {
             "members": [member.blueprint.stored for member in network.members],
-            "blend": network.blend.tolist(),
+            "blend": network.blend.mean(dim=1).tolist(),
             "abstention": network.abstention_chosen.stored,
         },
     }

@@ -2,7 +2,7 @@
 
 from .._options import ConfigPath, Options
 from .._schema import Question
-from .._text_inputs import Terms, TextInput, Tokens
+from .._text_inputs import Concepts, Pieces, Terms, TextInput, Tokens
 from ._contracts import (
     Abstention,
     AnswerDecoder,
@@ -13,6 +13,7 @@ from ._contracts import (
     Slot,
     TextEncoder,
 )
+from ._labels import known_mean, log_odds
 from ._tensors import Answers, Batch, Outputs, State, Text, Trace
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "AnswerDecoder",
     "Answers",
     "Batch",
+    "Concepts",
     "ConfigPath",
     "Decoder",
     "Encoder",
@@ -27,6 +29,7 @@ __all__ = [
     "Options",
     "Outputs",
     "Part",
+    "Pieces",
     "Question",
     "Slot",
     "State",
@@ -36,4 +39,6 @@ __all__ = [
     "TextInput",
     "Tokens",
     "Trace",
+    "known_mean",
+    "log_odds",
 ]

@@ -1,13 +1,13 @@
 """The base class of each kind of part."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from .._options import Options
+from .._options import Plugin
 from .._schema import Question
 from .._text_inputs import TextInput, Tokens
 from ._tensors import Answers, Batch, Outputs, State, Text, Trace
@@ -32,18 +32,15 @@ class Slot:
     records: int = 0
 
 
-class Part(nn.Module):
+class Part(Plugin, nn.Module):
     """A torch module with options, built as ``Part(options, slot)``."""
-
-    class Options(Options):
-        pass
 
     #: For an encoder or decoder: config keys that suit it, such as ``decoder`` or ``training``.
     defaults: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, options: Any, slot: Slot) -> None:
-        super().__init__()
-        self.options, self.slot = options, slot
+        super().__init__(options)
+        self.slot = slot
 
     def prepare(self, batches: Iterable[tuple[Any, Batch]]) -> None:
         """See the training split once, to set first weights or buffers but never their shapes.
@@ -60,7 +57,7 @@ class Encoder(Part):
     """Turns a group of numeric or categorical answers into vectors."""
 
     #: The kinds of question that it can serve.
-    kinds: ClassVar[frozenset[str]] = frozenset({"numeric", "categorical"})
+    kinds: ClassVar[Set[str]] = frozenset({"numeric", "categorical"})
 
     def forward(self, answers: Answers) -> Tensor:
         """``[batch, question, width]``. Vectors of unanswered questions are never used."""
@@ -104,8 +101,8 @@ class TextEncoder(Part):
 class Decoder(Part):
     """Turns states into logits for all of ``slot.labels`` at once."""
 
-    #: What it needs of a state: ``tokens``, ``sparse``, or ``dense`` if it uses ``values`` as is.
-    needs: ClassVar[frozenset[str]] = frozenset()
+    #: What it needs of a state: ``dense``, ``sparse`` or ``tokens``. Nothing, if it only projects.
+    needs: ClassVar[Set[str]] = frozenset({"dense"})
 
     def forward(self, state: State) -> Tensor:
         """``[batch, label]``."""
@@ -137,7 +134,7 @@ class Loss(Part):
 
     #: Optional fields of the trace that it reads; ``groups`` for a hierarchy; ``every_answer``
     #: for one step an answer. A model that cannot supply them is refused at assembly.
-    needs: ClassVar[frozenset[str]] = frozenset()
+    needs: ClassVar[Set[str]] = frozenset()
 
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
         raise NotImplementedError

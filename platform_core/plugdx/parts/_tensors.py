@@ -15,7 +15,8 @@ def _absent() -> Tensor:
 class Answers:
     """Numeric and categorical answers."""
 
-    #: ``[batch, question]``: a standardised number or a category's index; 0 if unanswered.
+    #: ``[batch, question]``: a standardised number or a category's index.
+    #: What fills an unanswered place means nothing.
     values: Tensor
     #: ``[batch, question]``, boolean.
     answered: Tensor
@@ -90,7 +91,7 @@ class Trace:
 class Batch:
     """The truth about a batch."""
 
-    #: ``[batch, label]``: 1 or 0, and 0 where unknown.
+    #: ``[batch, label]``: 1 or 0. What fills an unknown label means nothing.
     targets: Tensor
     #: ``[batch, label]``, boolean. Leave the other labels out of a loss.
     known: Tensor

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from plugdx.parts import Batch, Decoder, Slot, State
+from plugdx.parts import Batch, Decoder, Slot, State, log_odds
 
 
 class Linear(Decoder):
     """One logit for each label, linear in the state, as in both papers."""
+
+    needs = frozenset()  # a sparse state will do
 
     def __init__(self, options: Decoder.Options, slot: Slot) -> None:
         super().__init__(options, slot)
@@ -26,9 +28,3 @@ class Linear(Decoder):
 
     def label_vectors(self) -> Tensor:
         return self.weight.T
-
-
-def log_odds(batches: Iterable[Batch]) -> Tensor:
-    """``[label]``: how common each label is, smoothed. A decoder's bias starts there."""
-    counts = torch.stack([torch.stack([b.targets.sum(0), b.known.sum(0)]) for b in batches]).sum(0)
-    return ((counts[0] + 0.5) / (counts[1] + 1)).logit()

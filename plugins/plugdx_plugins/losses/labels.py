@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from plugdx.parts import Batch, Loss, Trace
+from plugdx.parts import Batch, Loss, Trace, known_mean
 
 
 class CrossEntropy(Loss):
@@ -21,8 +21,3 @@ class Hinge(Loss):
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
         signs = 2 * batch.targets.unsqueeze(1) - 1
         return known_mean((1 - signs * trace.logits).relu(), trace.weights, batch.known)
-
-
-def known_mean(each: Tensor, steps: Tensor, known: Tensor) -> Tensor:
-    """The mean of ``[batch, step, label]`` over weighted steps and ``known [batch, label]``."""
-    return ((each * steps.unsqueeze(-1)).sum(dim=1) * known).sum() / known.sum().clamp(min=1)

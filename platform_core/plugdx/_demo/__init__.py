@@ -1,0 +1,59 @@
+"""The data and configs of ``plugdx demo``. It needs no network."""
+
+from pathlib import Path
+
+from pandas import DataFrame
+from sklearn.datasets import load_breast_cancer
+
+from .notes import synthetic_notes
+
+_TUMOURS = """\
+# Real data: Wisconsin Diagnostic Breast Cancer (Wolberg, Street and Mangasarian; CC BY 4.0),
+# as scikit-learn ships it. Each row measures the cell nuclei in one fine-needle aspirate.
+pipeline: modn
+data:
+  type: table
+  train: breast_cancer.csv
+  test: breast_cancer_test.csv
+  id: sample
+  targets: [malignant]
+"""
+
+_NOTES = """\
+# Synthetic veterinary notes, made from templates. Scores on them say nothing about real notes.
+pipeline: deeptag
+data:
+  type: notes
+  train: notes_train.csv
+  valid: notes_valid.csv
+  test: notes_test.csv
+  id: id
+  text: text
+  labels: labels
+  hierarchy: snomed
+intended_use: A demonstration, trained on synthetic notes.
+"""
+
+
+def write_demo(folder: Path) -> None:
+    """Write what is not there yet, so that a config which the user has edited stays."""
+    tumours, notes = _tumours(), synthetic_notes(2000)
+    tables = {
+        "breast_cancer.csv": tumours[114:],
+        "breast_cancer_test.csv": tumours[:114],
+        "notes_train.csv": notes[:1200],
+        "notes_valid.csv": notes[1200:1500],
+        "notes_test.csv": notes[1500:],
+    }
+    files = {name: table.to_csv(index=False, lineterminator="\n") for name, table in tables.items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in (files | {"breast_cancer.yaml": _TUMOURS, "notes.yaml": _NOTES}).items():
+        if not (folder / name).exists():
+            (folder / name).write_text(text, encoding="utf-8")
+
+
+def _tumours() -> DataFrame:
+    data = load_breast_cancer(as_frame=True)
+    table = data.data.rename(columns=lambda name: name.replace(" ", "_"))
+    table.insert(0, "sample", [f"s{row:03}" for row in table.index])
+    return table.assign(malignant=1 - data.target).sample(frac=1, random_state=0)
