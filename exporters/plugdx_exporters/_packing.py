@@ -1,0 +1,98 @@
+"""What every export needs of a model folder: its graph, vocabularies and manifest."""
+
+import shutil
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import plugdx_runtime
+from plugdx.exporting import synthetic_records, write_manifest
+from plugdx_runtime import DataWarning, Model
+
+GRAPH = "model.onnx"
+_TRIALS = 200
+
+# The oldest versions that the runtime works with.
+_REQUIREMENTS = {"numpy": ">=1.24", "onnxruntime": ">=1.17", "regex": ">=2024.4"}
+_FOR_PIECES = {"tokenizers": ">=0.22,<1"}
+
+
+def pack_model(model: Model, out: Path, int8: bool) -> Model:
+    """Make ``out`` a folder that the runtime opens, without the weights that training needs.
+
+    After adding files to it, seal it again: ``write_manifest(out, packed.manifest)``.
+    """
+    copy_files(model, [GRAPH, *(text["vocabulary"] for text in model.manifest["texts"])], out)
+    manifest = dict(model.manifest)
+    write_manifest(out, manifest)
+    if int8 and "int8" not in manifest:
+        write_manifest(out, _quantised(model, out))
+    return plugdx_runtime.load(out)
+
+
+def copy_files(model: Model, names: list[str], out: Path) -> None:
+    for name in names:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(model.folder / name, out / name)
+
+
+def copy_runtime(out: Path) -> None:
+    """The source of ``plugdx_runtime``, as a package in ``out``."""
+    source = Path(plugdx_runtime.__file__).parent
+    shutil.copytree(source, out / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def requirements(model: Model, pinned: bool = False) -> list[str]:
+    """What the runtime needs for this model: any versions that work, or those installed here."""
+    has_pieces = any(text["kind"] == "pieces" for text in model.manifest["texts"])
+    ranges = _REQUIREMENTS | (_FOR_PIECES if has_pieces else {})
+    return [f"{name}=={version(name)}" if pinned else name + ranges[name] for name in ranges]
+
+
+def _quantised(model: Model, out: Path) -> dict[str, Any]:
+    """Shrink the graph in ``out``, say what that did, and give the manifest that is then true."""
+    import onnx  # slow to import, and training packs without it
+
+    from ._quantising import quantise
+
+    manifest, graph = dict(model.manifest), onnx.load(out / GRAPH)
+    if not quantise(graph):
+        print("int8: the graph has no large weights, so it is unchanged.")
+        return manifest
+    onnx.save(graph, out / GRAPH)
+    write_manifest(out, manifest)
+    manifest["int8"] = moved = _movement(model, plugdx_runtime.load(out))
+    before, after = ((folder / GRAPH).stat().st_size for folder in (model.folder, out))
+    print(
+        f"int8: the graph went from {before / 1e6:.2f} to {after / 1e6:.2f} MB, "
+        f"{before / after:.1f} times smaller.\n"
+        f"On {_TRIALS} synthetic records, probabilities moved by {moved['mean_change']:.2g} on "
+        f"average and {moved['largest_change']:.2g} at most; "
+        f"{moved['labels_changed']} records changed labels."
+    )
+    if certificate := manifest.pop("certificate", None):
+        manifest["cutoff"] = certificate["previous_cutoff"]
+        warnings.warn(
+            "int8 changes the predictions, so this export has neither the model's certificate "
+            "nor its certified cut-off. Export with --format onnx --int8, certify that folder, "
+            "and ship or export the result",
+            DataWarning,
+            stacklevel=2,
+        )
+    return manifest
+
+
+def _movement(exact: Model, rounded: Model) -> dict[str, Any]:
+    records = synthetic_records(exact, _TRIALS)
+    pairs = list(zip(exact.predict(records), rounded.predict(records), strict=True))
+    keys = [f"p_{label}" for label in exact.labels]
+    changes = np.abs([[old[key] - new[key] for key in keys] for old, new in pairs])
+    return {
+        "synthetic_records": _TRIALS,
+        "mean_change": float(changes.mean()),
+        "largest_change": float(changes.max()),
+        "labels_changed": sum(old["labels"] != new["labels"] for old, new in pairs),
+    }
