@@ -1,42 +1,69 @@
 """An MLflow pyfunc model around a model folder, with no pickle."""
 
+import platform
 import shutil
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-import mlflow.pyfunc
-from pandas import DataFrame
+import yaml
 
-import plugdx
 from plugdx.exporting import Exporter
 from plugdx_runtime import Model
+
+from .._packing import copy_files, copy_runtime, requirements
+
+_LOADER = "plugdx_pyfunc"
 
 
 class Mlflow(Exporter):
     """An MLflow pyfunc model, for its registry, `mlflow models serve` and Spark."""
 
     def export(self, model: Model, out: Path) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / "model"
-            folder.mkdir()
-            for name in ("manifest.json", *model.manifest["files"]):
-                shutil.copyfile(model.folder / name, folder / name)
-            mlflow.pyfunc.save_model(
-                str(out),
-                loader_module=__name__,
-                data_path=str(folder),
-                pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", "onnxruntime")],
-            )
+        """Laid out here, not by ``save_model``, which copies project files from the working folder.
+
+        It carries the runtime as code, so serving needs no plugdx, torch or plugin.
+        """
+        copy_files(model, ["manifest.json", *model.manifest["files"]], out / "data" / "model")
+        copy_runtime(out / "code")
+        shutil.copyfile(Path(__file__).with_name("_pyfunc.py"), out / "code" / f"{_LOADER}.py")
+        _write_environment(model, out)
+        _write_description(model, out)
 
 
-class _Served:
-    def __init__(self, folder: str) -> None:
-        self._model = plugdx.load(folder)
+def _write_environment(model: Model, out: Path) -> None:
+    needed = [f"{name}=={version(name)}" for name in ("mlflow", "pandas")]
+    needed += requirements(model, pinned=True)
+    python = platform.python_version()
+    (out / "requirements.txt").write_text("\n".join(needed) + "\n")
+    conda = {
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": needed}],
+    }
+    (out / "conda.yaml").write_text(yaml.safe_dump({"name": "plugdx-model", **conda}))
+    plain = {
+        "python": python,
+        "build_dependencies": ["pip"],
+        "dependencies": ["-r requirements.txt"],
+    }
+    (out / "python_env.yaml").write_text(yaml.safe_dump(plain))
 
-    def predict(self, frame: DataFrame) -> DataFrame:
-        return self._model.predict(frame)
 
+def _write_description(model: Model, out: Path) -> None:
+    """Only the outputs have a signature: one for the inputs would drop a misspelt field."""
+    from mlflow import models
+    from mlflow.types import ColSpec, Schema
 
-def _load_pyfunc(folder: str) -> _Served:
-    return _Served(folder)
+    types = {f"p_{label}": "double" for label in model.labels}
+    types |= {"labels": "string", "risk": "double", "abstain": "boolean", "flags": "string"}
+    outputs = Schema([ColSpec(kind, name) for name, kind in types.items()])
+    description = models.Model(run_id=model.manifest.get("run"))
+    description.signature = models.ModelSignature(outputs=outputs)
+    description.add_flavor(
+        "python_function",
+        loader_module=_LOADER,
+        python_version=platform.python_version(),
+        code="code",
+        data="data/model",
+        env={"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+    )
+    description.save(out / "MLmodel")

@@ -1,0 +1,10 @@
+"""MLflow runs, on the user's server or in ``mlflow.db``. No record ever reaches them.
+
+MLflow takes seconds to import, so that waits until there is a store to talk to.
+"""
+
+from ._registry import check_tracking, download
+from ._run import Run, reopened
+from ._store import local_store, tracking_uri
+
+__all__ = ["Run", "check_tracking", "download", "local_store", "reopened", "tracking_uri"]

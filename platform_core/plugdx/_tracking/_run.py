@@ -1,0 +1,222 @@
+"""One MLflow run. Once it has begun, a failure to track is a warning and never costs a model."""
+
+import json
+import math
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from plugdx_runtime import DataWarning, UserError
+
+from .._plugins import choose
+from ._names import parameters, safe_key, short_hash
+from ._orphans import marked_alive, orphans
+from ._registry import register_version
+from ._store import connect, failure, is_absent, local_store, reported, require_answer, tracking_uri
+
+if TYPE_CHECKING:
+    from .._model import Model
+
+_FLUSH_SECONDS, _RETRY_SECONDS = 5, 60
+
+
+class Entries:
+    """Writes tags, metrics and files to a run that exists."""
+
+    def __init__(self, uri: str, client: Any, run: str) -> None:
+        self.id, self._uri, self._client = run, uri, client
+        self._metrics: list[Any] = []
+        self._renamed: dict[str, str] = {}
+        self._due = time.monotonic() + _FLUSH_SECONDS
+        self._away = False
+
+    def tag(self, tags: Mapping[str, str]) -> None:
+        from mlflow.entities import RunTag
+
+        entries = [RunTag(safe_key(name), value) for name, value in tags.items()]
+        self._attempt("set tags", lambda: self._client.log_batch(self.id, tags=entries))
+
+    def log(self, metrics: Mapping[str, float | None], step: int = 0) -> None:
+        """Any name will do. Metrics go in batches, and wait while a server is away."""
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        for name, value in metrics.items():
+            if value is not None and not math.isnan(value):
+                if (key := safe_key(name)) != name:
+                    self._renamed[key] = name
+                self._metrics.append(Metric(key, float(value), now, step))
+        if time.monotonic() > self._due:
+            self._flush()
+
+    def log_scores(self, prefix: str, scores: Mapping[str, Any]) -> None:
+        """Summary scores as ``prefix/score``, and each label's as ``prefix/score/label``."""
+        flat = dict(scores)
+        for label, own in scores.get("labels", {}).items():
+            flat |= {f"{name}/{label}": value for name, value in own.items()}
+        self.log({f"{prefix}/{k}": v for k, v in flat.items() if isinstance(v, int | float)})
+
+    def log_file(self, path: Path, folder: str = "") -> None:
+        """Only for a file that holds no record."""
+        place = safe_key(folder) if folder else None
+        self._attempt("log a file", lambda: self._client.log_artifact(self.id, str(path), place))
+
+    def _flush(self) -> None:
+        if self._metrics:
+            self._attempt("log metrics", self._send_metrics)
+        self._due = time.monotonic() + (_RETRY_SECONDS if self._metrics else _FLUSH_SECONDS)
+
+    def _send_metrics(self) -> None:
+        self._client.log_batch(self.id, metrics=self._metrics)
+        self._metrics = []
+        if self._renamed:
+            names = json.dumps(self._renamed, indent=1, ensure_ascii=False)
+            self._client.log_text(self.id, names, f"metric_names/{short_hash(names)}.json")
+            self._renamed = {}
+
+    def _attempt(self, task: str, action: Callable[[], object]) -> None:
+        """A server that is away is reported once; any other failure, each time."""
+        was_away, self._away = self._away, True
+        try:
+            require_answer(self._uri)
+            was_away = self._away = False
+            action()
+        except Exception as error:
+            if not was_away:
+                message = f"{failure(self._uri, task, error)}. The run will be incomplete"
+                warnings.warn(message, DataWarning, stacklevel=3)
+
+
+class Run(Entries):
+    """It ends as finished, failed or killed when its block does.
+
+    ``resume`` is the id of an interrupted run to carry on with, if the store has it.
+    """
+
+    def __init__(
+        self, experiment: str, name: str, parent: "Run | None" = None, resume: str | None = None
+    ) -> None:
+        with reported(uri := tracking_uri(), "start a run"):
+            client = connect(uri)
+            for orphan in orphans(uri):
+                if (found := _found(client, orphan)) and found.status == "RUNNING":
+                    client.set_terminated(orphan, "KILLED")
+            if info := resume and _found(client, resume):
+                client.update_run(resume, status="RUNNING")
+            else:
+                tags = {"mlflow.parentRunId": parent.id} if parent else {}
+                place = _experiment(client, uri, experiment)
+                info = client.create_run(place, run_name=name or None, tags=tags).info
+        super().__init__(uri, client, info.run_id)
+        self._experiment = info.experiment_id
+        self._alive = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._alive.enter_context(marked_alive(self._uri, self.id))
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        status = "FINISHED" if not kind else "FAILED" if issubclass(kind, Exception) else "KILLED"
+        with self._alive:
+            self._flush()
+            self._attempt("end the run", lambda: self._client.set_terminated(self.id, status))
+
+    def describe(self, config: Mapping[str, Any], digest: str) -> None:
+        """The resolved config, and the digest of the training data."""
+        from mlflow.entities import Param
+
+        def send() -> None:
+            self._client.log_dict(self.id, dict(config), "config.yaml")
+            self._client.log_batch(self.id, params=[Param(*item) for item in parameters(config)])
+
+        self.tag({"data.digest": digest})
+        self._attempt("log the config", send)
+
+    def log_model(self, model: "Model", register: str | None) -> None:
+        """The model as a pyfunc, with its scores and the versions of its plugins.
+
+        A model that was to be registered and is not, is an error: a script may rely on the name.
+        """
+        plugins = {
+            f"plugin.{plugin['kind']}.{plugin['name']}": f"{plugin['package']} {plugin['version']}"
+            for plugin in model.manifest["plugins"]
+        }
+        self.tag({"plugdx.version": model.manifest["plugdx"], **plugins})
+        for split, scores in model.manifest["scores"].items():
+            self.log_scores(split, scores)
+        if register is None:
+            self._attempt("log the model", lambda: self._upload(model))
+            return
+        advice = f"The model itself is complete, in {model.folder}"
+        with reported(self._uri, f"register '{register}'", advice):
+            require_answer(self._uri)
+            address = register_version(self._client, register, self._upload(model))
+        print(f"Registered {register} as {address}", file=sys.stderr)
+
+    def _upload(self, model: "Model") -> Any:
+        from mlflow.entities import LoggedModelOutput
+
+        with tempfile.TemporaryDirectory() as scratch:
+            choose("exporter", "mlflow").build().export(model._runtime, Path(scratch))
+            logged = self._client.create_logged_model(self._experiment, "model", self.id)
+            self._client.log_model_artifacts(logged.model_id, scratch)
+        self._client.finalize_logged_model(logged.model_id, "READY")
+        self._client.log_outputs(self.id, [LoggedModelOutput(logged.model_id, 0)])
+        return logged
+
+
+@contextmanager
+def reopened(manifest: Mapping[str, Any]) -> Iterator[Entries | None]:
+    """The run that made a model, to add to. None unless the store at hand holds it."""
+    uri, run, entries = tracking_uri(), manifest.get("run"), None
+    if run and not is_absent(uri):
+        try:
+            client = connect(uri)
+            entries = Entries(uri, client, run) if _found(client, run) else None
+        except Exception as error:
+            warnings.warn(failure(uri, "find the model's run", error), DataWarning, stacklevel=3)
+    yield entries
+    if entries:
+        entries._flush()
+
+
+def _found(client: Any, run: str) -> Any:
+    """The run's info, unless it is unknown or deleted."""
+    from mlflow import MlflowException
+
+    try:
+        info = client.get_run(run).info
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise
+    return info if info.lifecycle_stage == "active" else None
+
+
+def _experiment(client: Any, uri: str, name: str) -> str:
+    from mlflow import MlflowException
+
+    if client.get_experiment_by_name(name) is None:
+        # Beside an embedded store, rather than wherever the first training happens to start.
+        path = local_store(uri)
+        artifacts = (path.parent / "mlruns" / short_hash(name)).as_uri() if path else None
+        try:
+            client.create_experiment(name, artifacts)
+        except MlflowException:
+            if client.get_experiment_by_name(name) is None:  # else another training was first
+                raise
+    experiment = client.get_experiment_by_name(name)
+    if experiment.lifecycle_stage != "active":
+        raise UserError(
+            f"the MLflow experiment '{name}' is deleted. Restore it with `mlflow experiments "
+            f"restore -x {experiment.experiment_id}`, or name another with the key 'experiment'"
+        )
+    return experiment.experiment_id
