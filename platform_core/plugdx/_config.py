@@ -44,6 +44,8 @@ class MemberConfig(Options):
     #: MoDN: predicts answers from the state; null for none.
     answer_decoder: PartConfig | None = None
     losses: Annotated[list[PartConfig], Field(min_length=1)] = ["bce"]
+    #: Losses that regularise. They stand apart so that giving ``losses`` leaves them in place.
+    penalties: list[PartConfig] = []
     #: MoDN: the width of the state.
     state: PositiveInt = 30
     #: MoDN: learn from the state after every answer, or from a thinned and a full consultation.

@@ -50,6 +50,8 @@ def replacing(out: Path) -> Iterator[Path]:
     new.mkdir(parents=True)
     try:
         yield new
+        if (out / WEIGHTS).exists() and not (new / WEIGHTS).exists():
+            raise UserError(f"{out} is a trained model, which an export would destroy")
         if out.exists():
             _carry_over(out, new)
             out.rename(old)

@@ -28,6 +28,7 @@ class MemberRecipe:
     encoders: Mapping[str, Chosen]
     decoder: Chosen
     answer_decoder: Chosen | None
+    #: With the penalties last.
     losses: tuple[Chosen, ...]
 
     @property
@@ -41,7 +42,8 @@ class MemberRecipe:
             "encoders": {pattern: chosen.stored for pattern, chosen in self.encoders.items()},
             "decoder": self.decoder.stored,
             "answer_decoder": self.answer_decoder and self.answer_decoder.stored,
-            "losses": [loss.stored for loss in self.losses],
+            "losses": [loss.stored for loss in self.losses[: len(self.settings.losses)]],
+            "penalties": [loss.stored for loss in self.losses[len(self.settings.losses) :]],
         }
 
 
@@ -128,7 +130,10 @@ def resolve_member(
         },
         choose_part("decoder", settings.decoder, folder, Decoder),
         choose_part("decoder", answers, folder, AnswerDecoder) if answers else None,
-        tuple(choose_part("loss", loss, folder, Loss) for loss in settings.losses),
+        tuple(
+            choose_part("loss", loss, folder, Loss)
+            for loss in (*settings.losses, *settings.penalties)
+        ),
     )
 
 

@@ -49,4 +49,5 @@ def _for_sensitivity(positives: _Array, sensitivity: float, otherwise: float) ->
     if not len(positives):
         return otherwise
     rank = int((1 - sensitivity) * (len(positives) + 1) + 1e-9)
-    return float(np.sort(positives)[max(rank, 1) - 1])
+    # Just below it, so that rounding in another runtime cannot lose the positives that tie.
+    return float(np.sort(positives)[max(rank, 1) - 1]) * (1 - 1e-4)

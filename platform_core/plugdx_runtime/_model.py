@@ -64,6 +64,13 @@ class Model:
         """Start a consultation with no answers."""
         return Consultation(self)
 
+    def evidence(self, record: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+        """For each label assigned to a record, the spans of its text that drove it, strongest first.
+
+        A span has the keys ``column``, ``start``, ``end``, ``text`` and ``weight``.
+        """
+        return evidence(self, record)
+
     def _columns(self, records: Sequence[Mapping[str, Any]], strict: bool) -> dict[str, Column]:
         schema = self._schema
         others = [schema["id"], schema["patient"], schema["label_column"], *schema["ignored"]]

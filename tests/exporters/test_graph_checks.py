@@ -32,7 +32,7 @@ def test_a_sound_graph_is_written_for_old_runtimes(tmp_path):
 @pytest.mark.parametrize(
     ("compute", "problem"),
     [
-        (lambda x: torch.stack([x[i] for i in range(len(x))]), "fails on one record"),
+        (lambda x: torch.stack([x[i] for i in range(len(x))]), "graph fails on"),
         (lambda x: x * float(x.max()), "differs from torch's for one record"),
         (lambda x: x - x.mean(dim=0), "depends on batch mates"),
         (lambda x: torch.tensor(x.tolist()), "ignores its input 'answers'"),

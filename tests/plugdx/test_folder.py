@@ -59,3 +59,10 @@ def test_a_folder_that_is_not_a_model_is_refused(tmp_path):
     with pytest.raises(UserError, match="is a file"):
         write(tmp_path / "thesis.tex", "new.json")
     assert names(tmp_path) == ["thesis.tex"]
+
+
+def test_an_export_never_replaces_a_trained_model(tmp_path):
+    write(tmp_path / "model", "weights.safetensors")
+    with pytest.raises(UserError, match="is a trained model"):
+        write(tmp_path / "model", "index.html")
+    assert names(tmp_path / "model") == ["manifest.json", "weights.safetensors"]

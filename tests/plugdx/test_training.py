@@ -135,7 +135,7 @@ def test_a_loss_whose_needs_cannot_be_met_is_refused_before_training(modn_config
 
 
 def test_abstaining_on_a_share_holds_on_new_records(modn_config, make_visits, tmp_path):
-    config = modn_config | QUICK | {"folds": 2, "abstention": {"share": 0.3}}
+    config = modn_config | QUICK | {"folds": 2, "abstention": {"type": "confidence", "share": 0.3}}
     predictions = plugdx.train(config, tmp_path / "model").predict(make_visits(1000, seed=9))
     assert predictions["abstain"].mean() == pytest.approx(0.3, abs=0.1)
     assert predictions.groupby("abstain")["risk"].min()[True] > predictions["risk"].median()

@@ -45,4 +45,25 @@ def trace_graph(graph: Graph) -> onnx.ModelProto:
     onnx.helper.strip_doc_string(model)
     for node in model.graph.node:
         node.name = ""
+    _share_repeats(model.graph)
     return model
+
+
+def _share_repeats(graph: onnx.GraphProto) -> None:
+    """Compute once what a member's copies compute alike. onnxruntime does not merge them."""
+    if any(given.type == given.GRAPH for node in graph.node for given in node.attribute):
+        return  # a loop or branch reads outer values by name
+    outputs, kept = {output.name for output in graph.output}, []
+    first: dict[tuple[object, ...], onnx.NodeProto] = {}
+    same: dict[str, str] = {}
+    for node in graph.node:
+        node.input[:] = [same.get(name, name) for name in node.input]
+        attributes = (given.SerializeToString() for given in node.attribute)
+        twin = first.setdefault((node.op_type, len(node.output), *node.input, *attributes), node)
+        copies = node.op_type == "Identity"
+        if outputs & set(node.output) or (twin is node and not copies):
+            kept.append(node)
+        else:
+            same.update(zip(node.output, node.input if copies else twin.output, strict=True))
+    del graph.node[:]
+    graph.node.extend(kept)
