@@ -3,11 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, computed_field
 
-from plugdx_runtime import UserError, _text
+from plugdx_runtime import UserError, _cells, _text
 from plugdx_runtime._text import entries_by_id
 
 from ._options import ConfigPath, Options
@@ -92,8 +93,12 @@ class Concepts(_Counted):
         if self.term_list is None:
             return {}
         table = read_table(self.term_list, expect=["term"])
-        terms = table.cells("term")
-        concepts = table.cells("concept") if table.find("concept") else terms
+        if not (column := table.find("term")):
+            raise UserError(f"{self.term_list} needs a header with the column 'term'")
+        terms, concepts = (
+            map(_cells.spell, table.cells(name))
+            for name in (column, table.find("concept") or column)
+        )
         phrases: dict[str, str] = {}
         for term, concept in zip(terms, concepts, strict=True):
             if not (phrase := " ".join(_text.tokens(term))):
@@ -115,10 +120,13 @@ class Pieces(TextInput):
     kind: Literal["pieces"] = "pieces"
     #: The content of a Hugging Face ``tokenizer.json``. It goes into the vocabulary file.
     tokenizer: str = Field(exclude=True, repr=False)
-    #: Whose tokenizer it is. Encoders that give the same name share one input.
-    source: str
     #: The piece that stands for anything unknown.
     unknown: str | None = None
+
+    @computed_field
+    def digest(self) -> str:
+        """Only encoders with the same tokenizer share an input."""
+        return sha256(self.tokenizer.encode()).hexdigest()
 
     def _fit(self, notes: Sequence[str]) -> Any:
         definition = json.loads(self.tokenizer)
