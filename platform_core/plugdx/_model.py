@@ -1,5 +1,6 @@
 """A trained model, for DataFrames and files. It predicts through ``plugdx_runtime``."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -7,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pandas import DataFrame
 
 import plugdx_runtime
@@ -44,13 +46,14 @@ class Model:
     def __repr__(self) -> str:
         return f"<plugdx {self.manifest['pipeline']} model in {self.folder}>"
 
-    def predict(self, data: Source, **reading: Any) -> DataFrame:
+    def predict(self, data: Source, *, evidence: bool = False, **reading: Any) -> DataFrame:
         """One row for each of a DataFrame or file: id, ``p_<label>``, labels, risk, abstain, flags.
 
-        Keywords say how to read a file, as under ``data`` in a config: ``encoding``, ``sheet``...
+        ``evidence`` adds a column of JSON: the spans of text behind each assigned label. Other
+        keywords say how to read a file, as under ``data`` in a config, such as ``sheet``.
         """
         table = self._read(data, reading)
-        predictions = self._predict(table, first=True)
+        predictions = self._predict(table, True, evidence)
         if isinstance(data, DataFrame):
             predictions.index = data.index
             if self._schema.id and (found := table.find(self._schema.id)) in data.columns:
@@ -81,12 +84,14 @@ class Model:
     def _records(self, table: Table) -> Records:
         return read_records(table, self._schema)
 
-    def _stream(self, path: Path, reading: Mapping[str, Any]) -> Iterator[tuple[Table, DataFrame]]:
+    def _stream(
+        self, path: Path, reading: Mapping[str, Any], evidence: bool = False
+    ) -> Iterator[tuple[Table, DataFrame]]:
         """Each block of a file with its predictions, in constant memory."""
         for index, table in enumerate(stream_table(path, self._options(reading), self._expected())):
-            yield table, self._predict(table, first=index == 0)
+            yield table, self._predict(table, index == 0, evidence)
 
-    def _predict(self, table: Table, first: bool) -> DataFrame:
+    def _predict(self, table: Table, first: bool, evidence: bool = False) -> DataFrame:
         schema = self._schema
         columns = read_inputs(table, schema)
         if first:
@@ -94,4 +99,12 @@ class Model:
         output = self._runtime._predictions(self._runtime._code(columns, len(table)))
         if schema.id and (found := table.find(schema.id)):
             output = {schema.id: table.cells(found), **output}
+        if evidence:
+            if not self.manifest["texts"]:
+                raise UserError("evidence is spans of text, and this model reads none")
+            rows = zip(*columns.values(), strict=True)
+            spans = (self._runtime.evidence(dict(zip(columns, row, strict=True))) for row in rows)
+            output["evidence"] = np.array(
+                [json.dumps(s, ensure_ascii=False) for s in spans], object
+            )
         return DataFrame(output)

@@ -96,13 +96,14 @@ def _resolve(written: Config, given: dict[str, Any], folder: Path) -> Recipe:
     layers: list[tuple[Mapping[str, Any], ...]]
     if own:
         layers = [(preset, given, member) for member in own]
-    elif preset or any(_type(given.get(key)) for key in ("encoder", "decoder")):
+    elif any(_type(given.get(key)) for key in ("encoder", "decoder")):
         layers = [(preset, given)]
     else:
-        layers = [(member, given) for member in defaults.MEMBERS]
-    members = tuple(resolve_member(written.pipeline, layer, folder) for layer in layers)
+        members = preset.get("members", [{}]) if preset else defaults.MEMBERS
+        layers = [(preset, member, given) for member in members]
+    resolved = tuple(resolve_member(written.pipeline, layer, folder) for layer in layers)
     abstention = choose_part("abstention", config.abstention, folder, Abstention)
-    return Recipe(config, choose("dataset", config.data, folder), members, abstention)
+    return Recipe(config, choose("dataset", config.data, folder), resolved, abstention)
 
 
 def resolve_member(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from plugdx_runtime import Model
@@ -16,7 +17,15 @@ from ._synthetic import synthetic_records
 if TYPE_CHECKING:
     from torch import nn
 
-__all__ = ["ConfigPath", "Exporter", "Graph", "Options", "synthetic_records", "write_manifest"]
+__all__ = [
+    "ConfigPath",
+    "Exporter",
+    "Graph",
+    "Options",
+    "graph_inputs",
+    "synthetic_records",
+    "write_manifest",
+]
 
 
 @dataclass(frozen=True)
@@ -39,3 +48,8 @@ class Exporter(Plugin):
     def export(self, model: Model, out: Path) -> None:
         """Fill the empty folder ``out``. It takes its final name only if this returns."""
         raise NotImplementedError
+
+
+def graph_inputs(model: Model, record: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+    """What the graph is fed for one record, as a batch of one."""
+    return model._code(model._columns([record], strict=True), 1).feed(np.arange(1))

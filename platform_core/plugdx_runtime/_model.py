@@ -15,6 +15,7 @@ from ._answers import BadCell, Column
 from ._coding import Coded, Coder
 from ._consultation import Consultation
 from ._errors import DataWarning, UserError
+from ._evidence import evidence
 from ._manifest import GRAPH, read_manifest
 from ._session import Device, open_session
 from ._text import TextCoder
@@ -65,7 +66,7 @@ class Model:
         return Consultation(self)
 
     def evidence(self, record: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
-        """For each label assigned to a record, the spans of its text that drove it, strongest first.
+        """For each label assigned to a record, the spans of text that drove it, strongest first.
 
         A span has the keys ``column``, ``start``, ``end``, ``text`` and ``weight``.
         """

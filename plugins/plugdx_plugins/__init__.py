@@ -13,6 +13,7 @@ def plugdx_register(register: Register) -> None:
         "mlp": "mlp:Mlp",
         "terms": "terms:TermCounts",
         "transformer": "transformer:Transformer",
+        "word_pieces": "word_pieces:WordPieces",
     }.items():
         register("encoder", name, f"{__name__}.encoders.{path}")
     for name, path in {

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -88,3 +89,14 @@ def test_predict_never_overwrites_its_data(cli, modn_model, visits):
     before = visits.read_bytes()
     assert cli("predict", modn_model.folder, visits, "--out", visits)[0] == 2
     assert visits.read_bytes() == before
+
+
+def test_predict_can_add_the_evidence_for_each_code(cli, deeptag_model, tmp_path):
+    (tmp_path / "notes.csv").write_text("id,text\n1,Seen today. There is lobar pneumonia.\n")
+    out = tmp_path / "out.csv"
+    assert (
+        cli("predict", deeptag_model.folder, tmp_path / "notes.csv", "--out", out, "--evidence")[0]
+        == 0
+    )
+    spans = json.loads(pd.read_csv(out)["evidence"][0])["pneumonia"]
+    assert "pneumonia" in " ".join(span["text"] for span in spans)

@@ -50,4 +50,6 @@ def add_overrides(parser: ArgumentParser) -> None:
 
 
 def add_register(parser: ArgumentParser) -> None:
-    parser.add_argument("--register", metavar="NAME", help="name the model in MLflow's registry")
+    parser.add_argument(
+        "--register", metavar="NAME[@ALIAS]", help="name the model in MLflow's registry"
+    )

@@ -19,6 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     _arguments.add_data(parser, "the records to predict")
     _arguments.add_out(parser, "FILE", "CSV, Excel, Parquet or JSON Lines, by its extension")
     parser.add_argument("--device", choices=["cpu", "gpu", "auto"], default="cpu")
+    parser.add_argument(
+        "--evidence", action="store_true", help="add the spans of text behind each label, as JSON"
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -33,7 +36,8 @@ def run(arguments: Namespace) -> None:
     counts = Counter[str]()
 
     def frames() -> Iterator["DataFrame"]:
-        for _, frame in model._stream(arguments.data, _arguments.reading(arguments)):
+        reading = _arguments.reading(arguments)
+        for _, frame in model._stream(arguments.data, reading, arguments.evidence):
             flagged, abstained = (frame["flags"] != "").sum(), frame["abstain"].sum()
             counts.update(records=len(frame), flagged=int(flagged), abstained=int(abstained))
             yield frame

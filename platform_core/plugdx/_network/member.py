@@ -1,6 +1,7 @@
 """What the two pipelines have in common: encoders, a state, and decoders."""
 
 from collections.abc import Callable, Iterable, Iterator, Set
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -114,10 +115,24 @@ class Member(nn.Module):
         self, batches: Batches, labels: list[int], whole: bool
     ) -> Iterator[tuple[Any, Batch]]:
         for inputs, batch in batches():
-            with torch.no_grad():
-                state = self.state(inputs)
             truth = Batch(batch.targets[:, labels], batch.known[:, labels], batch.answers)
+            state = _Deferred(self, inputs)
             yield state if whole else state.values, truth
+
+
+class _Deferred:
+    """A state that is computed when first read. Most decoders prepare on the labels alone."""
+
+    def __init__(self, member: Member, inputs: Inputs) -> None:
+        self._member, self._inputs = member, inputs
+
+    @cached_property
+    def _state(self) -> State:
+        with torch.no_grad():
+            return self._member.state(self._inputs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._state, name)
 
 
 def side_by_side(tensors: list[Tensor]) -> Tensor:
