@@ -1,0 +1,56 @@
+"""Lays out the page's files so that every address but the page's own names its content."""
+
+import base64
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+_PAGE = Path(__file__).with_name("page")
+_WORKER = "service-worker.js"
+
+
+def write_site(out: Path, description: Mapping[str, Any], header: Mapping[str, Any]) -> None:
+    """Add the page to a folder that holds a model and the engine. ``header`` fills index.html."""
+    sources = _hashes(out)
+    del sources["manifest.json"]
+    files = {
+        name: {"address": f"{name}?{digest.hex()[:16]}", "integrity": _integrity(digest)}
+        for name, digest in sources.items()
+    }
+    content = json.dumps({**description, "files": files}, allow_nan=False)
+    everything = repr([content, header, _hashes(_PAGE)])
+    version = f"app-{hashlib.sha256(everything.encode()).hexdigest()[:16]}"
+
+    app = shutil.copytree(_PAGE / "app", out / version, copy_function=shutil.copyfile)
+    (app / "model.json").write_text(content, encoding="utf-8")
+    (app / "install.json").write_text(json.dumps(_installable(header["title"])), encoding="utf-8")
+    index = jinja2.Template((_PAGE / "index.html").read_text(encoding="utf-8"), autoescape=True)
+    (out / "index.html").write_text(index.render(app=version, **header), encoding="utf-8")
+
+    saved = {file["address"]: file["integrity"] for file in files.values()}
+    saved |= {f"{version}/{name}": _integrity(digest) for name, digest in _hashes(app).items()}
+    constants = f'const VERSION = "{version}";\nconst FILES = {json.dumps(saved, indent=2)};\n\n'
+    (out / _WORKER).write_bytes(constants.encode() + (_PAGE / _WORKER).read_bytes())
+
+
+def _hashes(folder: Path) -> dict[str, bytes]:
+    return {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).digest()
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+
+
+def _integrity(digest: bytes) -> str:
+    return f"sha256-{base64.b64encode(digest).decode()}"
+
+
+def _installable(title: str) -> dict[str, Any]:
+    """The web app manifest, by which a phone puts the page on its home screen."""
+    icon = {"src": "icon.svg", "sizes": "any", "type": "image/svg+xml"}
+    return {"name": title, "start_url": "../", "display": "standalone", "icons": [icon]}

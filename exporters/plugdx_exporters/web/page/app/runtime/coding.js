@@ -1,0 +1,67 @@
+// Turns a record into the graph's inputs: a port of plugdx_runtime/_answers.py and _coding.py.
+//
+// A record is a Map from column to text. The page offers a question's own categories, so it has
+// no need of their other spellings.
+
+import { category, fold, number, spell } from "./cells.js";
+
+/** The graph's value for a numeric or categorical answer (NaN for none), and its flag. */
+export function codeAnswer(question, cell) {
+  const key = category(cell);
+  if (!key || question.missing.some((code) => category(code) === key)) return { value: NaN };
+  if (question.kind === "categorical") return { value: question.categories.indexOf(cell) };
+  const [value, [low, high]] = [number(cell), question.limits];
+  return { value, flag: value < low || value > high ? "out_of_range" : undefined };
+}
+
+/** The columns of a text question that hold a note. */
+export function filledColumns(question, record) {
+  const missing = new Set(["", ...question.missing.map(fold)]);
+  return question.columns.filter((column) => !missing.has(fold(record.get(column))));
+}
+
+export class Coder {
+  constructor(questions, texts) {
+    this.questions = new Map(questions.map((question) => [question.name, question]));
+    this.answers = questions.filter((question) => question.kind !== "text");
+    this.texts = texts;
+  }
+
+  /** A record as the graph sees it. Each flag is [kind, question]. */
+  code(record) {
+    const flags = [];
+    const answers = Float32Array.from(this.answers, (question) => {
+      const { value, flag } = codeAnswer(question, record.get(question.name));
+      if (flag) flags.push([flag, question.name]);
+      return value;
+    });
+    const notes = this.texts.map((text) => {
+      const columns = filledColumns(this.questions.get(text.question), record);
+      return text.code(columns.map((column) => spell(record.get(column))).join("\n\n"));
+    });
+    const cut = this.texts.filter((_, place) => notes[place].cut).map((text) => text.question);
+    flags.push(...[...new Set(cut)].map((name) => ["cut", name]));
+    const usable = !answers.every(Number.isNaN) || notes.some((note) => note.ids.length);
+    return { answers, notes, flags, usable };
+  }
+
+  /** The graph's inputs for coded records, as name -> [type, values, shape]. */
+  feed(rows) {
+    const feed = {};
+    const stack = (type, Values, width, valuesOf) => {
+      const values = new Values(rows.length * width);
+      rows.forEach((row, place) => values.set(valuesOf(row), place * width));
+      return [type, values, [rows.length, width]];
+    };
+    if (this.answers.length) {
+      feed.answers = stack("float32", Float32Array, this.answers.length, (row) => row.answers);
+    }
+    this.texts.forEach(({ name }, i) => {
+      const width = Math.max(1, ...rows.map((row) => row.notes[i].ids.length));
+      const ids = (row) => row.notes[i].ids.map(BigInt);
+      feed[`${name}_ids`] = stack("int64", BigInt64Array, width, ids);
+      feed[`${name}_counts`] = stack("float32", Float32Array, width, (row) => row.notes[i].counts);
+    });
+    return feed;
+  }
+}

@@ -1,0 +1,94 @@
+// A loaded model, from raw records to predictions: a port of plugdx_runtime/_model.py.
+
+import { Coder } from "./coding.js";
+import { fileAddress, readDescription, readFile } from "./files.js";
+import { TextCoder } from "./text.js";
+
+const BATCH_ROWS = 512;
+const BATCH_TOKENS = 16384;
+
+export async function loadModel() {
+  const description = await readDescription();
+  const bytes = async (name) => (await readFile(description, name)).arrayBuffer();
+  const textCoder = async (text) =>
+    new TextCoder(text, await (await readFile(description, text.vocabulary)).json());
+  const [ort, engine, graph, ...texts] = await Promise.all([
+    import(fileAddress(description, "onnxruntime/ort.js")),
+    bytes("onnxruntime/ort.wasm"),
+    bytes("model.onnx"),
+    ...description.texts.map(textCoder),
+  ]);
+  // Threads would need headers that a plain static server does not send.
+  Object.assign(ort.env.wasm, { wasmBinary: engine, numThreads: 1 });
+  const session = await ort.InferenceSession.create(graph, { logSeverityLevel: 3 });
+  return new Model(description, new Coder(description.questions, texts), ort.Tensor, session);
+}
+
+class Model {
+  #Tensor;
+  #session;
+  #turn = Promise.resolve();
+
+  constructor(description, coder, Tensor, session) {
+    this.description = description;
+    this.labels = description.labels;
+    this.thresholds = description.thresholds.map(Math.fround);
+    this.coder = coder;
+    this.#Tensor = Tensor;
+    this.#session = session;
+  }
+
+  /** What Python's `predict` gives for a record, with lists in the order of the labels. */
+  async predict(record) {
+    const coded = this.coder.code(record);
+    const outputs = await this.run([coded], ["probabilities", "risk"]);
+    const probabilities = [...outputs.probabilities];
+    const risk = coded.usable ? outputs.risk[0] : 1;
+    const { cutoff } = this.description;
+    return {
+      probabilities,
+      assigned: probabilities.map((probability, label) => probability >= this.thresholds[label]),
+      risk,
+      abstain: !coded.usable || (cutoff !== null && risk > Math.fround(cutoff)),
+      flags: coded.flags,
+      usable: coded.usable,
+    };
+  }
+
+  /** Each coded record's probabilities. `rows` may be a generator; batches are of bounded size. */
+  async score(rows) {
+    const scored = [];
+    const count = this.labels.length;
+    for (const batch of batches(rows)) {
+      // Lets the page draw and take keys between batches.
+      if (scored.length) await new Promise((resolve) => setTimeout(resolve));
+      const { probabilities } = await this.run(batch, ["probabilities"]);
+      scored.push(...batch.map((_, row) => probabilities.subarray(row * count, (row + 1) * count)));
+    }
+    return scored;
+  }
+
+  /** The named outputs of the graph, flat. A session runs one batch at a time. */
+  async run(rows, names) {
+    const inputs = Object.entries(this.coder.feed(rows));
+    const feed = Object.fromEntries(inputs.map(([name, parts]) => [name, new this.#Tensor(...parts)]));
+    const outputs = await (this.#turn = this.#turn.then(() => this.#session.run(feed, names)));
+    if (!names.every((name) => outputs[name].data.every(Number.isFinite))) {
+      throw new Error("The model gave a result that is not a number.");
+    }
+    return Object.fromEntries(names.map((name) => [name, outputs[name].data]));
+  }
+}
+
+function* batches(rows) {
+  let [batch, tokens] = [[], 0];
+  for (const row of rows) {
+    batch.push(row);
+    for (const note of row.notes) tokens += note.ids.length;
+    if (batch.length === BATCH_ROWS || tokens >= BATCH_TOKENS) {
+      yield batch;
+      [batch, tokens] = [[], 0];
+    }
+  }
+  if (batch.length) yield batch;
+}

@@ -1,0 +1,130 @@
+// Turns a note into the ids and counts of a text input: a port of plugdx_runtime/_text.py.
+
+import { WordPieces } from "./word-pieces.js";
+
+const UNKNOWN = 1;
+const RESERVED = 2;
+
+// Scripts written without spaces give one token a character; so does punctuation.
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"]
+  .map((script) => `\\p{Script=${script}}`)
+  .join("");
+export const TOKEN = new RegExp(`(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+|[^\\s\\p{C}]`, "gu");
+const WORD = /[\p{L}\p{M}\p{N}]/u;
+const CONCEPT_ID = /[^\p{White_Space}|,;]+/gu;
+
+export function normal(note) {
+  return note.toLowerCase().normalize("NFC");
+}
+
+export function isWord(token) {
+  return WORD.test(token);
+}
+
+/** One entry of the manifest's `texts`, with the content of its vocabulary file. */
+export class TextCoder {
+  #text;
+  #entries;
+  #ids;
+  #concepts;
+  #pieces;
+
+  constructor(text, vocabulary) {
+    this.name = text.name;
+    this.question = text.question;
+    this.#text = text;
+    this.#entries = Array.isArray(vocabulary) ? vocabulary : vocabulary.entries;
+    this.#ids = new Map(this.#entries.map((entry, id) => [entry, id]));
+    if (text.kind === "concepts") this.#concepts = new ConceptFinder(vocabulary.phrases);
+    if (text.kind === "pieces") this.#pieces = new WordPieces(vocabulary.tokenizer);
+  }
+
+  /** { ids, counts, cut }. A note with no word that the model knows gives no ids at all. */
+  code(note) {
+    const { kind, limit, opening, opening_count } = this.#text;
+    if (kind === "pieces") return this.#codePieces(note);
+    const all = kind === "concepts" ? this.#concepts.split(note) : tokens(note);
+    const [read, cut] = [all.slice(0, limit), all.length > limit];
+    if (kind === "concepts") return this.#counted([[this.#concepts.find(read), 1]], cut);
+    if (!read.some((token) => this.#ids.has(token) && isWord(token))) return inOrder([], cut);
+    if (kind === "tokens") return inOrder(read.map((token) => this.#ids.get(token) ?? UNKNOWN), cut);
+    const first = terms(read.slice(0, opening), this.#text);
+    return this.#counted([[terms(read, this.#text), 1], [first, opening_count - 1]], cut);
+  }
+
+  /** Each group is some entries, and how much an occurrence among them counts. */
+  #counted(groups, cut) {
+    const counts = new Map();
+    for (const [entries, weight] of groups) {
+      for (const entry of entries) {
+        const id = this.#ids.get(entry);
+        if (id > UNKNOWN) counts.set(id, (counts.get(id) ?? 0) + weight);
+      }
+    }
+    return { ids: [...counts.keys()], counts: [...counts.values()], cut };
+  }
+
+  #codePieces(note) {
+    const { limit, unknown } = this.#text;
+    const pieces = this.#pieces.encode(note.normalize("NFC"));
+    const ids = pieces.slice(0, limit).map((piece) => piece + RESERVED);
+    const known = (id) => this.#entries[id] !== unknown && isWord(this.#entries[id]);
+    return inOrder(isWord(note) && ids.some(known) ? ids : [], pieces.length > limit);
+  }
+}
+
+function tokens(note) {
+  return normal(note).match(TOKEN) ?? [];
+}
+
+function inOrder(ids, cut) {
+  return { ids, counts: ids.map(() => 1), cut };
+}
+
+/** Every occurrence of a "word", a "pair of words", and a "#<frag" of a word. */
+function terms(read, { pairs, fragments }) {
+  const worded = read.map(isWord);
+  const words = read.filter((_, i) => worded[i]);
+  const found = [...words];
+  for (let i = 1; pairs && i < read.length; i++) {
+    if (worded[i - 1] && worded[i]) found.push(`${read[i - 1]} ${read[i]}`);
+  }
+  for (const word of fragments ? words : []) {
+    const marked = [...`<${word}>`];
+    for (let i = 0; i <= Math.max(marked.length - fragments, 0); i++) {
+      found.push(`#${marked.slice(i, i + fragments).join("")}`);
+    }
+  }
+  return found;
+}
+
+/** Finds the concepts of `phrases`, or with no phrases reads a note as a list of their ids. */
+class ConceptFinder {
+  #phrases;
+  #longest = new Map();
+
+  constructor(phrases) {
+    this.#phrases = new Map(Object.entries(phrases));
+    for (const words of [...this.#phrases.keys()].map((phrase) => phrase.split(" "))) {
+      this.#longest.set(words[0], Math.max(this.#longest.get(words[0]) ?? 0, words.length));
+    }
+  }
+
+  split(note) {
+    return this.#phrases.size ? tokens(note) : (normal(note).match(CONCEPT_ID) ?? []);
+  }
+
+  /** From left to right, the longest phrase wins and matches do not overlap. */
+  find(read) {
+    if (!this.#phrases.size) return read;
+    const found = [];
+    const concept = (start, end) => this.#phrases.get(read.slice(start, end).join(" "));
+    for (let start = 0; start < read.length; ) {
+      let end = Math.min(start + (this.#longest.get(read[start]) ?? 0), read.length);
+      while (end > start && concept(start, end) === undefined) end--;
+      if (end > start) found.push(concept(start, end));
+      start = Math.max(end, start + 1);
+    }
+    return found;
+  }
+}

@@ -1,0 +1,33 @@
+"""Try a model in the browser: its web export, served on this machine only."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from . import _arguments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _arguments.add_model(parser)
+    parser.add_argument("--port", type=int, default=8642, help="default: 8642; 0 for any free one")
+    _arguments.add_overrides(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from tempfile import TemporaryDirectory
+
+    from .._config_file import read_config
+    from .._loopback import LoopbackServer
+    from .._model import load
+    from .._plugins import choose
+
+    model = load(arguments.model)
+    exporter = choose("exporter", read_config({"type": "web"}, arguments.overrides).values).build()
+    with (
+        TemporaryDirectory(prefix="plugdx-consult-") as folder,
+        LoopbackServer(Path(folder), arguments.port) as server,
+    ):
+        exporter.export(model._runtime, Path(folder))
+        with suppress(KeyboardInterrupt):
+            print(f"Serving {arguments.model} at {server.address} (Ctrl-C stops it)", flush=True)
+            server.serve_forever()
