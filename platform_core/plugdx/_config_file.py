@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from plugdx_runtime import UserError
+
+from ._yaml import DEEPEST, LARGEST, parse
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -31,22 +31,16 @@ def read_config(source: ConfigSource, overrides: Sequence[str] = ()) -> ConfigFi
         path = Path(source)
         if not path.is_file():
             raise UserError(f"{path}: no such config file")
-        values, folder, name = _parse(path.read_bytes(), str(path)), path.parent, str(path)
+        with path.open("rb") as file:
+            values, folder, name = parse(file.read(LARGEST + 1), str(path)), path.parent, str(path)
         if not isinstance(values, dict):
             raise UserError(f"{path}: a config is a mapping with the keys 'pipeline' and 'data'")
     for override in overrides:
         key, equals, text = override.partition("=")
-        if not equals:
+        if not equals or not key.strip() or key.count(".") > DEEPEST:
             raise UserError(f"--set {override}: expected KEY=VALUE")
-        values = _with(values, key.strip().split("."), _parse(text, f"--set {override}"))
+        values = _with(values, key.strip().split("."), parse(text, f"--set {override}"))
     return ConfigFile(values, folder, name)
-
-
-def _parse(text: str | bytes, name: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UserError(f"{name} is not valid YAML: {error}") from None
 
 
 def _with(values: Any, keys: list[str], value: Any) -> Any:

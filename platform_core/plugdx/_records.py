@@ -3,7 +3,9 @@
 import hashlib
 import json
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,10 +15,13 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from plugdx_runtime import DataWarning, UserError, _cells
-from plugdx_runtime._answers import Column, distinct_cells
+from plugdx_runtime._answers import Column, category_key, distinct_cells
 
-from ._schema import Schema
-from ._tables import Table, read_table
+from ._schema import Question, Schema
+from ._tables import Table, matching, read_table
+from ._tables._table import listed as listed
+
+_Unseen = dict[str, NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:
             if found is not None and question.kind == "numeric":
                 columns[name] = table.numbers(found, question.missing)
             elif found is not None:
-                columns[name] = table.cells(found)
+                columns[name] = _categories(table, found, question)
     if not columns:
         raise UserError(
             f"{table.source} shares no question with the model, "
@@ -94,42 +99,74 @@ def warn_absent(table: Table, schema: Schema, columns: Mapping[str, Column]) -> 
         warnings.warn(message, DataWarning, stacklevel=2)
 
 
-def listed(names: list[str], most: int = 8) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"'{name}'" for name in names[:most]) + more
+def _categories(table: Table, column: str, question: Question) -> Column:
+    """A value label gives way to its code where the model knows only the code."""
+    cells = table.cells(column)
+    if column not in table.value_labels:
+        return cells
+    key = category_key(question.yes_no)
+    known = {*map(key, question.categories), *map(_cells.category, question.synonyms)}
+    for code, label in table.value_labels[column].items():
+        if code in map(_cells.category, question.missing):
+            cells[cells == label] = None
+        elif key(label) not in known and key(code) in known:
+            cells[cells == label] = code
+    return cells
 
 
-def _column(table: Table, name: str, role: str) -> str:
-    if (found := table.find(name)) is None:
-        raise UserError(f"{table.source} has no {role} column '{name}'")
-    return found
+def _read_labels(table: Table, schema: Schema) -> tuple[NDArray[np.float32], _Unseen]:
+    if schema.label_column is not None:
+        return _read_joined(table, schema, *table.select([schema.label_column], "labels"))
+    found = {label: table.find(label) for label in schema.labels}
+    absent = [label for label, column in found.items() if column is None]
+    if len(absent) == len(found):
+        raise UserError(f"{table.source} has no column for any target: {listed(absent)}")
+    if absent:
+        message = f"{table.source} has no column {listed(absent)}; those labels count as unknown"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    targets = np.full((len(table), len(found)), np.nan, np.float32)
+    for place, (label, column) in enumerate(found.items()):
+        if column is not None:
+            targets[:, place] = table.booleans(column, schema.reading.missing_codes(label))
+    return targets, _unseen_columns(table, schema)
 
 
-def _read_labels(
-    table: Table, schema: Schema
-) -> tuple[NDArray[np.float32], dict[str, NDArray[np.bool_]]]:
-    targets = np.zeros((len(table), len(schema.labels)), np.float32)
-    if schema.label_column is None:
-        for place, label in enumerate(schema.labels):
-            missing = schema.reading.missing_codes(label)
-            targets[:, place] = table.booleans(_column(table, label, "target"), missing)
-        return targets, {}
+def _unseen_columns(table: Table, schema: Schema) -> _Unseen:
+    """Yes/no columns that fit the targets' patterns, and that training did not have."""
+    known = {table.find(name) for name in (*schema.labels, *schema.input_columns, *schema.ignored)}
+    unseen = {}
+    for pattern in getattr(schema, "label_patterns", ()):
+        for column in matching(pattern, [name for name in table.columns if name not in known]):
+            with suppress(UserError):
+                unseen[column] = table.booleans(column, schema.reading.missing_codes(column)) == 1
+    return unseen
+
+
+def _read_joined(table: Table, schema: Schema, column: str) -> tuple[NDArray[np.float32], _Unseen]:
     places = {_cells.fold(label): place for place, label in enumerate(schema.labels)}
-    unseen: dict[str, NDArray[np.bool_]] = {}
-    for row, cell in enumerate(table.cells(_column(table, schema.label_column, "label"))):
-        for code in filter(None, map(str.strip, _cells.spell(cell).split(schema.separator))):
-            if _cells.fold(code) in places:
-                targets[row, places[_cells.fold(code)]] = 1
-            else:
-                unseen.setdefault(code, np.zeros(len(table), bool))[row] = True
+    missing = set(map(_cells.fold, schema.reading.missing_codes(column)))
+    targets = np.zeros((len(table), len(places)), np.float32)
+    spellings: dict[str, str] = {}
+    unseen: _Unseen = defaultdict(lambda: np.zeros(len(table), bool))
+    lists, index = table.lists(column, schema.separator)
+    for row, codes in enumerate(lists[place] for place in index):
+        for code in codes:
+            key = _cells.fold(code)
+            if key in places:
+                targets[row, places[key]] = 1
+            elif key not in missing:
+                unseen[spellings.setdefault(key, code)][row] = True
+            elif len(codes) == 1:
+                targets[row] = np.nan
     targets[table.blank] = np.nan  # an empty row is no evidence that every code is absent
-    return targets, unseen
+    return targets, dict(unseen)
 
 
 def _read_patients(table: Table, schema: Schema) -> Column:
     if schema.patient is None:
         return np.arange(len(table))
-    cells = table.cells(_column(table, schema.patient, "patient"))
-    keys = [_cells.category(cell) or f"{table.source}, {row}" for row, cell in enumerate(cells)]
-    return np.array(keys, object)
+    texts, index = table.distinct(table.select([schema.patient], "patient")[0])
+    keys = np.array([_cells.category(text) for text in texts], object)[index]
+    for row in np.flatnonzero(keys == ""):
+        keys[row] = f"{table.source}, {row}"
+    return keys

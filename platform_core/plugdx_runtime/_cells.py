@@ -10,7 +10,7 @@ _BOOLEANS = {
     **dict.fromkeys(("1", "yes", "y", "true", "t"), True),
     **dict.fromkeys(("0", "no", "n", "false", "f"), False),
 }
-_NOTHING = frozenset(("", "?", ".", "na", "n/a", "#n/a", "nan", "null"))
+NOTHING = frozenset(("", "?", ".", "na", "n/a", "#n/a", "nan", "null"))
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)", re.ASCII)
 _SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e[+-]\d\d", re.ASCII)
@@ -56,7 +56,7 @@ def boolean(cell: object) -> bool | None:
 
 def says_nothing(cell: object) -> bool:
     """Whether a cell stands for no answer where a number or a yes or no is due."""
-    return fold(spell(cell)) in _NOTHING
+    return fold(spell(cell)) in NOTHING
 
 
 def number(cell: object) -> float:
@@ -65,7 +65,7 @@ def number(cell: object) -> float:
         value = float(cell)
     else:
         text = fold(spell(cell)).replace("\N{MINUS SIGN}", "-")
-        if text in _NOTHING:
+        if text in NOTHING:
             return math.nan
         if text.lstrip("+-") in ("inf", "infinity"):
             value = math.inf

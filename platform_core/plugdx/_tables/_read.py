@@ -111,9 +111,9 @@ def _checked(blocks: Iterator[Block], source: str, options: ReadOptions) -> Iter
         if not len(table):
             continue
         notation = notation or Notation(
-            options.decimal, options.thousands, block.delimiter, table.arrays
+            options.decimal, options.thousands, block.delimiter, table._arrays
         )
-        table.notation = notation
+        table._notation = notation
         for position, (name, array) in enumerate(zip(block.names, block.arrays, strict=True), 1):
             if not name and position not in unnamed and not pc.all(is_empty(array)).as_py():
                 unnamed.add(position)
@@ -128,7 +128,7 @@ def _checked(blocks: Iterator[Block], source: str, options: ReadOptions) -> Iter
 
 
 def _check_cell_sizes(table: Table) -> None:
-    for column, array in table.arrays.items():
+    for column, array in table._arrays.items():
         if is_text(array) and pc.max(pc.binary_length(array)).as_py() > _limits.CELL_CHARACTERS:
             sizes = pc.utf8_length(array).to_numpy()
             if sizes.max() > _limits.CELL_CHARACTERS:
@@ -147,14 +147,14 @@ def _without_trailing_blanks(tables: Iterator[Table]) -> Iterator[Table]:
         end = int(filled[-1]) + 1 if len(filled) else 0
         if end:
             for gap in held:
-                cells = {name: empty_like(array, len(gap)) for name, array in table.arrays.items()}
-                yield replace(gap, arrays=cells)
+                cells = {name: empty_like(array, len(gap)) for name, array in table._arrays.items()}
+                yield replace(gap, _arrays=cells)
             held = []
             last = table if end == len(table) else table.take(slice(end))
             check_repeated_header(last)
             yield last
         if end < len(table):
-            held.append(replace(table, arrays={}).take(slice(end, None)))
+            held.append(replace(table, _arrays={}).take(slice(end, None)))
     if last is None:
         yield table.take(slice(0))
     else:

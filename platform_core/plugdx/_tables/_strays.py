@@ -17,7 +17,7 @@ _TOTALS = frozenset(
 def check_repeated_header(table: Table) -> None:
     """Exports that were pasted one under another keep their headers."""
     repeats = np.full(len(table), len(table.columns) > 1)
-    for name, array in table.arrays.items():
+    for name, array in table._arrays.items():
         if not is_text(array) or not repeats.any():
             return
         repeats &= pc.equal(array, name).to_numpy(zero_copy_only=False)
@@ -31,7 +31,7 @@ def check_totals(table: Table) -> None:
     The word alone is not enough: a hip replacement can be total too.
     """
     last = table.take(slice(-1, None))
-    words = {name: fold(spell(array[0].as_py())) for name, array in last.arrays.items()}
+    words = {name: fold(spell(array[0].as_py())) for name, array in last._arrays.items()}
     filled = [name for name, word in words.items() if word]
     if len(table) < 3 or not filled or words[filled[0]].rstrip(":") not in _TOTALS:
         return

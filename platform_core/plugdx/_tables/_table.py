@@ -1,6 +1,10 @@
 """Rows of a user's file, read on demand as categories, numbers or yes and no."""
 
+import ast
+import difflib
 import math
+import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,10 +19,13 @@ from numpy.typing import ArrayLike, NDArray
 from plugdx_runtime import UserError
 from plugdx_runtime._cells import LARGEST, boolean, category, fold, number, says_nothing, spell
 
-from ._arrays import is_empty, is_text
+from ._arrays import LIST_SEPARATOR, is_empty, is_text
+from ._header import matching
+from ._inference import Inference, infer
 from ._numbers import Notation
 
 Floats = NDArray[np.float64]
+_DIGIT = re.compile(r"\d")
 _EXACT = 2**53  # float64 holds every integer up to here
 
 
@@ -31,28 +38,36 @@ def quote(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
+def listed(names: list[str], most: int = 8) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"'{name}'" for name in names[:most]) + more
+
+
 @dataclass(eq=False, repr=False)
 class Table:
+    """Get one from `read_table`. Methods take a column as this table spells it."""
+
     source: str
-    arrays: Mapping[str, pa.Array]
-    rows: NDArray[Any]  # each row's number in the file, or its label in the DataFrame
-    lines: NDArray[Any] | None = None  # the line it starts on, in a text file
-    notation: Notation = field(default_factory=Notation)
+    _arrays: Mapping[str, pa.Array]
+    _rows: NDArray[Any]  # each row's number in the file, or its label in the DataFrame
+    _lines: NDArray[Any] | None = None  # the line it starts on, in a text file
+    _notation: Notation = field(default_factory=Notation)
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """From SPSS and Stata: column -> code, as a category -> label."""
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._rows)
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(self.arrays)
+        return list(self._arrays)
 
     @cached_property
     def blank(self) -> NDArray[np.bool_]:
         """Which rows have only empty cells."""
         blank = np.ones(len(self), dtype=bool)
-        for array in self.arrays.values():
+        for array in self._arrays.values():
             if not blank.any():
                 break
             blank &= is_empty(array).to_numpy(zero_copy_only=False)
@@ -60,15 +75,35 @@ class Table:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        return {fold(column): column for column in self.arrays}
+        return {fold(column): column for column in self._arrays}
 
     def find(self, name: str) -> str | None:
         """This table's spelling of a column."""
         return self._spellings.get(fold(name))
 
+    def select(self, patterns: Sequence[str], key: str) -> list[str]:
+        """The columns that names or patterns stand for. Each, given as ``key``, must find one."""
+        selected = []
+        for pattern in patterns:
+            name = self.find(pattern)
+            if not (found := [name] if name else matching(pattern, self.columns)):
+                close = difflib.get_close_matches(pattern, self.columns, n=1)
+                hint = f"Did you mean {close[0]!r}? " if close else ""
+                raise UserError(
+                    f"{self.source} has no column {pattern!r} for `{key}`. {hint}Its columns are "
+                    f"{listed(self.columns)}. A file without a header needs their names under "
+                    "`columns`."
+                )
+            selected += found
+        return list(dict.fromkeys(selected))
+
+    def infer(self, column: str, missing: Collection[str] = ()) -> Inference:
+        """What the column appears to hold."""
+        return infer(self, column, missing)
+
     def where(self, row: int, column: str | None = None) -> str:
-        line = None if self.lines is None else self.lines[row]
-        start = place(self.source, self.rows[row], line)
+        line = None if self._lines is None else self._lines[row]
+        start = place(self.source, self._rows[row], line)
         return start if column is None else f"{start}, column {column!r}"
 
     def take(self, rows: ArrayLike | slice) -> "Table":
@@ -79,17 +114,17 @@ class Table:
         positions = np.arange(len(self))[index]
         return replace(
             self,
-            arrays={
+            _arrays={
                 name: array[index] if isinstance(index, slice) else array.take(positions)
-                for name, array in self.arrays.items()
+                for name, array in self._arrays.items()
             },
-            rows=self.rows[positions],
-            lines=None if self.lines is None else self.lines[positions],
+            _rows=self._rows[positions],
+            _lines=None if self._lines is None else self._lines[positions],
         )
 
     def cells(self, column: str) -> NDArray[Any]:
         """Text, with None for an empty cell; or float64 with NaN, if the source holds numbers."""
-        array = self.arrays[column]
+        array = self._arrays[column]
         if not is_text(array) and column not in self.value_labels:
             values = _floats(array)
             if array.type == pa.float64():
@@ -99,6 +134,10 @@ class Table:
                 return narrow.astype(str).astype(np.float64)[codes]
             if not (np.abs(values) >= _EXACT).any():
                 return values
+        return self.texts(column)
+
+    def texts(self, column: str) -> NDArray[np.object_]:
+        """Text whatever the source holds, with None for an empty cell. Ids need this."""
         texts, codes = self.distinct(column)
         return np.array([text or None for text in texts], dtype=object)[codes]
 
@@ -112,13 +151,33 @@ class Table:
             return [labels.get(category(text), text) for text in texts.to_pylist()], codes
         return texts.to_pylist(), codes
 
+    def lists(self, column: str, separator: str) -> tuple[list[list[str]], NDArray[np.intp]]:
+        """As `distinct`, with each text split into its codes."""
+        texts, codes = self.distinct(column)
+        return [_split(text, separator) for text in texts], codes
+
+    def other_separator(self, column: str) -> str | None:
+        """What seems to join a column's codes, if that is not ``|``."""
+        lists, _ = self.lists(column, LIST_SEPARATOR)
+        if any(len(codes) > 1 for codes in lists):
+            return None
+        whole = {fold(code) for codes in lists for code in codes}
+        for mark in ";, ":
+            joined = [[fold(part) for part in text.split(mark)] for text in whole if mark in text]
+            parts = Counter(part for parts in joined for part in parts if part)
+            # A code stands alone somewhere or, unlike a word of a name, has a digit and recurs.
+            codes = {p for p, n in parts.items() if p in whole or (n > 1 and _DIGIT.search(p))}
+            if 2 * sum(parts[code] for code in codes) > parts.total():
+                return mark
+        return None
+
     def numbers(self, column: str, missing: Collection[str] = ()) -> Floats:
         """The column as numbers, with NaN where there is no answer."""
-        array = self.arrays[column]
+        array = self._arrays[column]
         if is_text(array):
             texts, codes = self._encode(column)
-            values = self.notation.read_plain(texts)
-            self._read_rest(column, texts, codes, values, missing, self.notation.read)
+            values = self._notation.read_plain(texts)
+            self._read_rest(column, texts, codes, values, missing, self._notation.read)
             values = values[codes]
         else:
             values = _floats(array)
@@ -133,7 +192,7 @@ class Table:
 
     def booleans(self, column: str, missing: Collection[str] = ()) -> Floats:
         """The column as 1 for yes, 0 for no and NaN for unknown."""
-        array = self.arrays[column]
+        array = self._arrays[column]
         if not is_text(array) and column not in self.value_labels:
             values = _floats(array)
             values[self._coded_missing(column, values, missing)] = np.nan
@@ -157,7 +216,7 @@ class Table:
         return labels.get(category(text), text) if labels else text
 
     def _encode(self, column: str) -> tuple[pa.Array, NDArray[np.intp]]:
-        encoded = self.arrays[column].dictionary_encode(null_encoding="encode")
+        encoded = self._arrays[column].dictionary_encode(null_encoding="encode")
         texts = encoded.dictionary
         if pa.types.is_floating(texts.type):
             texts = pa.array(map(spell, texts.to_numpy(zero_copy_only=False)), pa.string())
@@ -198,9 +257,18 @@ class Table:
         for name in names:
             with suppress(ValueError):
                 code = number(name)
-                narrow = self.arrays[column].type == pa.float32()
+                narrow = self._arrays[column].type == pa.float32()
                 found |= values == (np.float32(code) if narrow else code)
         return found
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """``|`` always separates: it joins a typed source's lists, and the labels of predictions."""
+    codes = text.replace(separator, LIST_SEPARATOR).split(LIST_SEPARATOR)
+    if text.startswith(("['", '["', "[]")):  # how pandas writes a list to CSV
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            codes = [spell(code) for code in ast.literal_eval(text.replace("' '", "', '"))]
+    return [code.strip() for code in codes if code.strip()]
 
 
 def _floats(array: pa.Array) -> Floats:
@@ -214,10 +282,10 @@ def concatenate(tables: Sequence[Table]) -> Table:
         return first
     return replace(
         first,
-        arrays={
-            name: pa.concat_arrays([table.arrays[name] for table in tables])
-            for name in first.arrays
+        _arrays={
+            name: pa.concat_arrays([table._arrays[name] for table in tables])
+            for name in first._arrays
         },
-        rows=np.concatenate([table.rows for table in tables]),
-        lines=None if first.lines is None else np.concatenate([t.lines for t in tables]),
+        _rows=np.concatenate([table._rows for table in tables]),
+        _lines=None if first._lines is None else np.concatenate([t._lines for t in tables]),
     )

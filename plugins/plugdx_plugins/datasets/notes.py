@@ -1,43 +1,45 @@
 """Clinical notes with their codes."""
 
-from plugdx.data import ConfigPath, Data, Dataset, Names, Question, ReadOptions, Schema, read_table
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from plugdx import UserError
+from plugdx.data import Names, Question, Table
+
+from ._labelled import Labelled
 
 
-class Notes(Dataset):
-    """A table of notes, with each note's codes joined in one column."""
+class Notes(Labelled):
+    """A table of notes, with each note's codes joined in one column or in a column each."""
 
-    class Options(Dataset.Options, ReadOptions):
-        train: ConfigPath
-        valid: ConfigPath | None = None
-        test: ConfigPath | None = None
-        id: str | None = None
-        text: Names = ["text"]
-        labels: str = "labels"
-        hierarchy: ConfigPath | None = None
+    class Options(Labelled.Options):
+        #: The note's column, or its several fields in reading order.
+        text: Annotated[Names, Field(min_length=1)] = ["text"]
+
+        @model_validator(mode="before")
+        @classmethod
+        def _usual_labels(cls, values: Any) -> Any:
+            if isinstance(values, dict) and not values.get("targets"):
+                return {"labels": ["labels"], **values}
+            return values
 
     options: Options
 
-    def load(self) -> Data:
-        options = self.options
-        reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
-        train, valid, test = (
-            path and read_table(path, reading, options.text)
-            for path in (options.train, options.valid, options.test)
-        )
-        assert train is not None
-        labels = sorted(
-            {c for cell in train.distinct(options.labels)[0] for c in cell.split("|") if c}
-        )
-        groups = {}
-        if options.hierarchy:
-            table = read_table(options.hierarchy)
-            groups = dict(zip(table.cells("label"), table.cells("group"), strict=True))
-        schema = Schema(
-            questions=(Question(name=options.text[0], kind="text", columns=tuple(options.text)),),
-            labels=tuple(labels),
-            label_column=options.labels,
-            groups={label: groups[label] for label in labels if label in groups},
-            id=options.id,
-            reading=reading,
-        )
-        return Data(schema, train, valid, {"test": test} if test else {})
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{"train": "notes.csv", "id": "id"}]
+
+    def expected(self) -> Sequence[str]:
+        return self.options.text
+
+    def questions(self, table: Table, columns: list[str]) -> list[Question]:
+        fields = [name for name in table.select(self.options.text, "text") if name in columns]
+        if not fields:
+            raise UserError(f"{table.source}: `text` names only labels, ids or excluded columns")
+        missing = dict.fromkeys(c for name in fields for c in self.options.missing_codes(name))
+        return [
+            Question(name=fields[0], kind="text", columns=tuple(fields), missing=tuple(missing))
+        ]

@@ -1,84 +1,81 @@
 """A questionnaire export: one row for each visit, one column for each question or target."""
 
-from typing import Literal
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from plugdx import UserError
-from plugdx.data import (
-    ConfigPath,
-    Data,
-    Dataset,
-    Names,
-    Question,
-    ReadOptions,
-    Schema,
-    Table,
-    matching,
-    read_table,
-)
+from plugdx import DataWarning, UserError
+from plugdx.data import Names, Question, Table
+
+from ._labelled import Labelled
+
+MOST_CATEGORIES = 10_000
+_NO_QUESTION = {
+    "identifier": "an identifier ({}). Name it as `id` or `patient`",
+    "date": "{}. Turn it into a number such as an age",
+    "text": "free text ({}). List it under `text` to have it read",
+}
 
 
-class Questionnaire(Dataset):
+class Questionnaire(Labelled):
     """A table of answers with gaps, and a yes/no column for each diagnosis."""
 
-    class Options(Dataset.Options, ReadOptions):
-        train: ConfigPath
-        valid: ConfigPath | None = None
-        test: ConfigPath | None = None
-        targets: Names
-        id: str | None = None
-        patient: str | None = None
-        exclude: Names = []
+    class Options(Labelled.Options):
+        #: Questions of a stated kind; the rest are inferred. Of these three, the last wins.
         categorical: Names = []
+        numeric: Names = []
         text: Names = []
 
     options: Options
 
-    def load(self) -> Data:
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{"train": "visits.csv", "id": "id", "targets": ["dx_*"]}]
+
+    def expected(self) -> Sequence[str]:
         options = self.options
-        reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
-        train = read_table(options.train, reading, options.targets)
+        return [*options.categorical, *options.numeric, *options.text, *options.exclude]
 
-        def named(patterns: list[str]) -> list[str]:
-            for pattern in patterns:
-                if not matching(pattern, train.columns):
-                    raise UserError(f"{train.source} has no column '{pattern}'")
-            return [column for pattern in patterns for column in matching(pattern, train.columns)]
+    def questions(self, table: Table, columns: list[str]) -> list[Question]:
+        if not columns:
+            raise UserError(f"{table.source} has no column left to be a question")
+        stated = {
+            column: kind
+            for kind in ("categorical", "numeric", "text")
+            for column in table.select(getattr(self.options, kind), kind)
+        }
+        return [self._question(table, column, stated.get(column)) for column in columns]
 
-        labels, ignored = named(options.targets), named(options.exclude)
-        taken = {*labels, *ignored, *named([c for c in (options.id, options.patient) if c])}
-        categorical, text = named(options.categorical), named(options.text)
-        questions = [
-            Question(
-                name=c,
-                kind="text"
-                if c in text
-                else "categorical"
-                if c in categorical
-                else _kind(train, c),
-                missing=tuple(reading.missing_codes(c)),
+    def _question(self, table: Table, column: str, stated: Any) -> Question:
+        missing = tuple(self.options.missing_codes(column))
+        if stated in ("numeric", "text"):
+            return Question(name=column, kind=stated, missing=missing)
+        found = table.infer(column, missing)
+        place = f"{table.source}, column {column!r}"
+        if stated is None:
+            if found.content == "unreadable":
+                raise UserError(
+                    f"{found.reason} If the column holds codes, list it under `categorical`."
+                )
+            if found.content == "identifier" and found.numbers:
+                message = f"{place} looks like an identifier ({found.reason}) but is a question"
+                advice = "name it as `id` or `patient`, or list it under `exclude` or `numeric`"
+                warnings.warn(f"{message}: {advice}", DataWarning, stacklevel=2)
+            elif found.content in _NO_QUESTION:
+                raise UserError(
+                    f"{place} looks like {_NO_QUESTION[found.content].format(found.reason)}, or "
+                    "list it under `exclude`. If it does hold categories, say so: `categorical`."
+                )
+            if found.content in ("numeric", "identifier", "empty"):
+                return Question(name=column, kind="numeric", missing=missing)
+        if found.distinct > MOST_CATEGORIES:
+            raise UserError(
+                f"{place} has {found.distinct:,} categories, and the limit is "
+                f"{MOST_CATEGORIES:,}. Group them, or list the column under `exclude`."
             )
-            for c in train.columns
-            if c not in taken
-        ]
-        schema = Schema(
-            questions=tuple(questions),
-            labels=tuple(labels),
-            id=options.id,
-            patient=options.patient,
-            ignored=tuple(ignored),
-            reading=reading,
+        if stated is None or found.numbers:  # else the user has said that NA is a category
+            missing += found.implied_missing
+        return Question(
+            name=column, kind="categorical", missing=missing, synonyms=dict(found.synonyms)
         )
-        valid, test = (p and read_table(p, reading, labels) for p in (options.valid, options.test))
-        return Data(schema, train, valid, {"test": test} if test else {})
-
-
-def _kind(table: Table, column: str) -> Literal["numeric", "categorical"]:
-    try:
-        table.booleans(column)
-    except UserError:
-        try:
-            table.numbers(column)
-            return "numeric"
-        except UserError:
-            pass
-    return "categorical"

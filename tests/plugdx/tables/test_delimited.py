@@ -176,4 +176,4 @@ def test_whatever_a_csv_writer_wrote_comes_back_wherever_chunks_split(
     assert max(map(len, tables)) <= chunk
     for parts in (tables, [whole]):
         assert [row for t in parts for row in zip(*map(t.cells, "abc"), strict=True)] == expected
-        assert [row for t in parts for row in t.rows] == list(range(2, len(expected) + 2))
+        assert [row for t in parts for row in t._rows] == list(range(2, len(expected) + 2))

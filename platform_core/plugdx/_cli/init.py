@@ -1,0 +1,92 @@
+"""Look at a file and write a config for it."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from plugdx_runtime import UserError
+
+from . import _arguments
+from ._printing import print_table
+
+if TYPE_CHECKING:
+    from .._drafting import Draft
+
+_LISTS = {
+    "targets": ("PATTERN", "a questionnaire's yes/no diagnosis columns, such as 'dx_*'"),
+    "text": ("COLUMN", "the notes' column, or their several fields"),
+    "labels": ("COLUMN", "the column of joined codes, or a pattern for one column per code"),
+    "exclude": ("PATTERN", "columns to leave out"),
+    "categorical": ("PATTERN", "questions whose answers are categories, whatever they look like"),
+    "missing": ("CODE", "codes that mean no answer in every column"),
+    "columns": ("NAME", "column names, for a file without any"),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _arguments.add_data(parser, "the training records")
+    for name, (metavar, text) in _LISTS.items():
+        parser.add_argument(
+            f"--{name}", metavar=metavar, nargs="+", action="extend", default=[], help=text
+        )
+    parser.add_argument("--id", metavar="COLUMN", help="the column to carry into predictions")
+    parser.add_argument("--patient", metavar="COLUMN", help="the column that names the patient")
+    parser.add_argument("--separator", help="what joins the codes under --labels (default: |)")
+    _arguments.add_out(parser, "CONFIG", "the YAML config to write")
+    parser.add_argument("--force", action="store_true", help="replace an existing CONFIG")
+
+
+def run(arguments: Namespace) -> None:
+    from .._drafting import Request, config_text, draft
+    from .._plugins import checked
+    from .._tables import ReadOptions
+
+    out = arguments.out
+    if bool(arguments.targets) == bool(arguments.labels):
+        raise UserError("give either --targets PATTERN, or --text COLUMN --labels COLUMN")
+    if out.resolve() == arguments.data.resolve():
+        raise UserError(f"--out would overwrite the data in {arguments.data}")
+    lists = {name: getattr(arguments, name) for name in _LISTS}
+    reading = _arguments.reading(arguments) | {
+        key: lists.pop(key) for key in ("missing", "columns")
+    }
+    drafted = draft(
+        Request(
+            arguments.data,
+            checked(ReadOptions, reading, "reading"),
+            id=[arguments.id] if arguments.id else [],
+            patient=[arguments.patient] if arguments.patient else [],
+            separator=arguments.separator,
+            **lists,
+        )
+    )
+    text = config_text(drafted, out.parent).encode()
+    if out.exists() and not arguments.force and out.read_bytes() != text:
+        raise UserError(f"{out} exists and may hold your edits. Add --force to replace it")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(text)
+    _report(drafted)
+    command = shlex.join(["plugdx", "train", str(out), "--out", f"{out.stem}-model"])
+    print(f"\nWrote {out} for {drafted.records:,} records. Next: {command}")
+
+
+def _report(drafted: "Draft") -> None:
+    rows = [
+        (
+            column if column.isprintable() else repr(column),
+            part,
+            f"{count / drafted.records:.0%}",
+            seen,
+        )
+        for column, (part, seen, count) in drafted.columns.items()
+    ]
+    print_table(["column", "read as", "answered", "seen"], rows)
+    guesses = [f"{column!r}: {', '.join(codes)}" for column, codes in drafted.missing.items()]
+    sections = {
+        "Likely missing codes. To accept them, uncomment `missing` in the config:": guesses,
+        "Worth a look:": drafted.remarks,
+        "Training will refuse the file until these are settled:": drafted.problems,
+    }
+    for title, lines in sections.items():
+        if lines:
+            print(f"\n{title}", *lines, sep="\n  ")

@@ -1,0 +1,180 @@
+"""Says what a column holds. `plugdx init` and training both ask here, so they agree."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_runtime import UserError
+from plugdx_runtime._cells import NOTHING, boolean, category
+
+from ._arrays import is_text
+
+if TYPE_CHECKING:
+    from ._table import Table
+
+Content = Literal[
+    "yes/no", "numeric", "categorical", "identifier", "date", "text", "empty", "unreadable"
+]
+
+_ENOUGH = 20  # answers, before "they all differ" means anything
+_MANY = 50  # distinct values, beyond which a column named like an id is one
+_ID_WORDS = frozenset(("id", "nbr", "no", "nr", "number", "mrn", "uuid", "guid", "key"))
+_PEOPLE = frozenset(("patient", "subject", "participant", "child", "person", "pat", "pt", "mrn"))
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_NUMERAL = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?")
+_MEASURE = re.compile(r"[-+]?\d[\d.,]* ?[%°/a-zµ]{1,7}")
+_PADDED = re.compile(r"0\d")
+_CODE = re.compile(r"[a-z]{1,3}\d[\w.]*")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    r"|\d\d?[- ]?[^\W\d]{3,9}\.?[- ]?(\d\d|\d{4})|[^\W\d]{3,9}\.? \d\d?, \d{4})"
+    r"([ t]\d\d?:\d\d.*)?|\d\d?:\d\d(:\d\d)?( ?[ap]m)?"
+)
+
+
+@dataclass(frozen=True)
+class Inference:
+    """What a column appears to hold."""
+
+    content: Content
+    #: For people: a summary, or the cell that cannot be read.
+    reason: str
+    answered: int
+    distinct: int
+    #: Whether every answer is a number, as ids and category codes can be.
+    numbers: bool = False
+    #: Code -> value label, so that a CSV file of an SPSS or Stata file's codes reads alike.
+    synonyms: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def implied_missing(self) -> tuple[str, ...]:
+        """``?``, ``NA`` and the like, where they cannot be a category."""
+        return tuple(sorted(NOTHING - {""})) if self.numbers or self.content == "yes/no" else ()
+
+
+def infer(table: "Table", column: str, missing: Collection[str]) -> Inference:
+    try:
+        values = table.numbers(column, missing)
+    except UserError as error:
+        return _of_text(table, column, missing, str(error))
+    return _of_numbers(table, column, missing, values)
+
+
+def _of_numbers(
+    table: "Table", column: str, missing: Collection[str], values: NDArray[np.float64]
+) -> Inference:
+    given = ~np.isnan(values)
+    answers = values[given]
+    seen = np.unique(answers)
+
+    def found(content: Content, reason: str) -> Inference:
+        return Inference(content, reason, len(answers), len(seen), numbers=True)
+
+    if not len(answers):
+        return found("empty", "no answers")
+    labels = table.value_labels.get(column, {})
+    if labels and all(category(value) in labels for value in seen):
+        synonyms = _safe_synonyms({category(value): labels[category(value)] for value in seen})
+        reason = f"{len(seen)} labelled values"
+        return Inference("categorical", reason, len(answers), len(seen), synonyms=synonyms)
+    whole = bool((seen == seen.round()).all())
+    unique = len(seen) == len(answers) >= _ENOUGH
+    padded = False
+    if is_text(table._arrays[column]):
+        texts, codes = table.distinct(column)
+        used = [texts[code] for code in np.unique(codes[given])]
+        if padded := any(map(_PADDED.match, used)):
+            seen = np.unique([category(text) for text in used])  # 042 and 0042 differ
+    if whole and (_named_as_id(column, len(seen), len(answers)) or (padded and unique)):
+        return found("identifier", _repeats(len(seen), len(answers)))
+    if padded:
+        return found("categorical", f"{len(seen):,} codes, some with leading zeros")
+    if whole and unique and (seen[-1] - seen[0] < 1.2 * len(seen) or (answers == seen).all()):
+        return found("identifier", "a running number")
+    if np.isin(seen, (0, 1)).all():
+        return found("yes/no", tally(answers))
+    if whole and {"id", "code"} & set(_words(column)):
+        return found("categorical", f"{len(seen):,} codes, going by its name")
+    return found("numeric", f"{seen[0]:g} to {seen[-1]:g}")
+
+
+def _of_text(table: "Table", column: str, missing: Collection[str], problem: str) -> Inference:
+    texts, codes = table.distinct(column)
+    counts = Counter[str]()
+    for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+        counts[category(text)] += count
+    for code in ("", *missing):
+        counts.pop(category(code), None)
+    said = Counter({text: count for text, count in counts.items() if text not in NOTHING})
+    answered, distinct = said.total(), len(said)
+
+    def found(content: Content, reason: str) -> Inference:
+        kept = said if content == "yes/no" else counts
+        return Inference(content, reason, kept.total(), len(kept))
+
+    def fitting(pattern: re.Pattern[str]) -> Counter[str]:
+        return Counter({text: count for text, count in said.items() if pattern.fullmatch(text)})
+
+    try:
+        return found("yes/no", tally(table.booleans(column, missing)))
+    except UserError:
+        pass
+    if fitting(_DATE).total() >= 0.9 * answered:
+        return found("date", "dates or times")
+    if _named_as_id(column, distinct, answered):
+        return found("identifier", _repeats(distinct, answered))
+    numerals = fitting(_NUMERAL)
+    strays = [text for text in said if text not in numerals]
+    are_codes = len(strays) >= 3 and all(map(_CODE.fullmatch, strays))  # as V57 is beside 250.1
+    if not are_codes and (2 * numerals.total() >= answered or len(numerals) > max(len(strays), 9)):
+        return found("unreadable", problem)
+    if distinct > _ENOUGH and fitting(_MEASURE).total() >= 0.9 * answered:
+        return found("unreadable", problem)
+    varied = 2 * distinct > answered
+    words = sum(len(text.split()) for text in said) / distinct
+    rare = distinct > _MANY and 2 * sum(count == 1 for count in said.values()) > distinct
+    if words >= 4 and (rare or (varied and distinct >= 3)):
+        return found("text", f"{words:.0f} words on average")
+    if (varied and distinct > _MANY) or (answered >= _ENOUGH and distinct >= 0.9 * answered):
+        return found("identifier", _repeats(distinct, answered))
+    return found("categorical", f"{len(counts):,} categories")
+
+
+def tally(truth: NDArray[np.float64]) -> str:
+    return f"{(truth == 1).sum():,} yes, {(truth == 0).sum():,} no"
+
+
+def _safe_synonyms(labels: dict[str, str]) -> dict[str, str]:
+    """None if a code also spells another answer, as 1 spells yes where 1 = No and 2 = Yes."""
+    truths = {boolean(label) for label in labels.values()}
+    spellings = set(map(category, labels.values()))
+    for code, label in labels.items():
+        if code in spellings or (
+            None not in truths and boolean(code) not in (None, boolean(label))
+        ):
+            return {}
+    return labels
+
+
+def _words(column: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(column)]
+
+
+def _named_as_id(column: str, distinct: int, answered: int) -> bool:
+    words = _words(column)
+    if not words or distinct < 10:
+        return False
+    if words[0] in _PEOPLE and _ID_WORDS.issuperset(words[1:]):
+        return True
+    return words[-1] in _ID_WORDS and distinct > min(_MANY, answered / 2)
+
+
+def _repeats(distinct: int, answered: int) -> str:
+    if distinct == answered:
+        return "every value differs"
+    return f"{distinct:,} values in {answered:,} rows"
