@@ -1,0 +1,64 @@
+"""A new user's first hour: install the wheel, run the demo, follow the tutorials."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    """Runs commands in a folder outside the checkout, with plugdx from a freshly built wheel."""
+    installed, folder = tmp_path_factory.mktemp("installed"), tmp_path_factory.mktemp("user")
+    install = "-m pip install --quiet --no-deps --no-build-isolation --no-index --target"
+    subprocess.run([sys.executable, *install.split(), installed, ROOT], check=True)
+    paths = [str(installed / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
+    environment = os.environ | {"PYTHONPATH": str(installed), "PATH": os.pathsep.join(paths)}
+    del environment["MLFLOW_TRACKING_URI"]
+
+    def run(script):
+        command = ["bash", "-euo", "pipefail", "-c", script]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, f"{script}\n{done.stderr}"
+        return done.stdout
+
+    assert str(installed) in run("python -c 'import plugdx; print(plugdx.__file__)'")
+    return run
+
+
+@pytest.fixture(scope="module")
+def demo(shell):
+    return shell("plugdx demo")
+
+
+def test_the_demo_shows_a_consultation_and_a_coded_note_and_tracks_both(demo, shell):
+    for shown in ("p(malignant)", "synthetic test note", "evidence", "Try next"):
+        assert shown in demo
+    assert "mlflow.db" in shell("ls")
+
+
+@pytest.mark.parametrize("page", ["questionnaires.md", "notes.md"])
+def test_a_tutorial_s_commands_and_code_run(demo, shell, page):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    commands = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    assert commands
+    for block in commands:
+        shell(block)
+    code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    shell(f"python - <<'END_OF_CODE'\n{code}\nEND_OF_CODE")
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
