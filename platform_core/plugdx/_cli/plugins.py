@@ -1,30 +1,172 @@
-"""List the installed plugins."""
+"""List, show, write and check plugins."""
 
-import inspect
+import json
+import shlex
+import textwrap
 from argparse import ArgumentParser, Namespace
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+from unittest import SkipTest
 
+from plugdx_registry._hooks import KINDS
+from plugdx_runtime import UserError
+
+from . import _arguments
 from ._printing import print_table
+
+_BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    actions.add_parser("list", help="show every plugin, and any that failed to load")
+
+    def add(action: Any) -> ArgumentParser:
+        text = action.__doc__
+        added = actions.add_parser(action.__name__[1:], help=text, description=text)
+        added.set_defaults(action=action)
+        return added
+
+    add(_list)
+    show, new, check = add(_show), add(_new), add(_check)
+    add(_schema)
+    show.add_argument("name", metavar="NAME", help="a plugin or a package")
+    new.add_argument("name", metavar="NAME", help="what configs will call it")
+    new.add_argument("--kind", choices=KINDS, required=True)
+    new.add_argument("--text", action="store_true", help="an encoder of notes, not of answers")
+    _arguments.add_out(new, "DIR", "the package's root, a new or empty folder")
+    check.add_argument(
+        "name", metavar="NAME", nargs="?", help="a plugin or a package (default: all)"
+    )
+    check.add_argument(
+        "--set",
+        dest="options",
+        metavar="OPTION=VALUE",
+        action="append",
+        help="check it with these options rather than its own choice",
+    )
+    for action in (show, check):
+        action.add_argument("--kind", choices=KINDS, help="only plugins of this kind")
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> int | None:
+    return arguments.action(arguments)
+
+
+def _list(_: Namespace) -> None:
+    """Show every plugin, and any that failed to load."""
     from plugdx_registry._validation import RegistryError
 
-    from .._plugins import registry
+    from .._catalogue import load, select, summary
 
-    rows, failures = [], [str(failure) for failure in registry().failures]
-    for entry in sorted(registry().entries, key=lambda entry: (entry.kind, entry.name)):
+    entries, failures = select()
+    rows, problems = [], [str(failure) for failure in failures]
+    for entry in entries:
         try:
-            summary = (inspect.getdoc(registry().find(entry.kind, entry.name).load()) or "").split(
-                "\n"
-            )[0]
-            rows.append([entry.kind, entry.name, entry.package, entry.version, summary])
+            rows.append(
+                [entry.kind, entry.name, entry.package, entry.version, summary(load(entry))]
+            )
         except RegistryError as error:
-            failures.append(str(error))
+            problems.append(str(error))
     print_table(["kind", "name", "package", "version", "description"], rows)
-    for failure in dict.fromkeys(failures):
-        print(f"Unusable: {failure}")
+    for problem in dict.fromkeys(problems):
+        print(f"Unusable: {problem}")
+
+
+def _show(arguments: Namespace) -> None:
+    """Show a plugin's options."""
+    from plugdx_registry._validation import RegistryError
+
+    from .._catalogue import load, options_schema, select, summary
+
+    entries, failures = select(arguments.name, arguments.kind)
+    if not entries:
+        raise UserError(str(failures[0]))
+    for entry in entries:
+        try:
+            plugin = load(entry)
+        except RegistryError as error:
+            raise UserError(str(error)) from error
+        print(f"{entry.kind} {entry.name}, from {entry.package} {entry.version}".rstrip())
+        print(summary(plugin), end="\n\n")
+        schema = options_schema(plugin.Options)
+        rows = [
+            [
+                name,
+                _values(option),
+                "(required)" if name in schema.get("required", ()) else _default(option),
+                option.get("description", ""),
+            ]
+            for name, option in schema.get("properties", {}).items()
+        ]
+        if rows:
+            print_table(["option", "values", "default", "meaning"], rows)
+        print("" if rows else "It has no options.\n")
+
+
+def _default(option: dict[str, Any]) -> str:
+    return json.dumps(option["default"], ensure_ascii=False) if "default" in option else "-"
+
+
+def _values(option: dict[str, Any]) -> str:
+    """A JSON Schema in a few words."""
+    if "anyOf" in option:
+        return " | ".join(dict.fromkeys(map(_values, option["anyOf"])))
+    if "enum" in option or "const" in option:
+        return " | ".join(map(json.dumps, option.get("enum", [option.get("const")])))
+    bounds = [f"{sign} {option[key]:g}" for key, sign in _BOUNDS.items() if key in option]
+    name = option.get("format") or option.get("type") or option.get("$ref", "any").split("/")[-1]
+    return f"{name} {', '.join(bounds)}".rstrip()
+
+
+def _schema(_: Namespace) -> None:
+    """Print a JSON Schema of the config, for editors."""
+    from .._config_schema import config_schema
+
+    print(json.dumps(config_schema(), indent=1))
+
+
+def _new(arguments: Namespace) -> None:
+    """Write an installable package with a working plugin and its test."""
+    from .._scaffold import scaffold
+
+    out: Path = arguments.out
+    source = scaffold(arguments.name, arguments.kind, out, text=arguments.text)
+    print(f"Wrote {out}. The plugin is {source}. Next:")
+    print(f"  pip install -e {shlex.quote(str(out if out.is_absolute() else f'./{out}'))}")
+    print(f"  plugdx plugins check {arguments.name}")
+
+
+def _check(arguments: Namespace) -> int:
+    """Check plugins against their contracts. The exit status is 1 if a check fails."""
+    from .._config_file import read_config
+    from ..testing import CheckFailed, checks
+
+    if arguments.options and not arguments.name:
+        raise UserError("--set gives the options of one plugin; name it")
+    options = arguments.options and read_config({}, arguments.options).values
+    found = checks(arguments.name, kind=arguments.kind, options=options)
+    counts = Counter[str]()
+    for title, own in groupby(found, lambda check: f"{check.kind} {check.plugin}"):
+        print(title, flush=True)
+        outcomes: dict[tuple[str, str], list[str]] = {}
+        for check in own:
+            try:
+                check()
+                outcome = "passed", ""
+            except SkipTest as skip:
+                outcome = "skipped", f": {skip}"
+            except CheckFailed as failure:
+                outcome = "failed", f": {failure}"
+            outcomes.setdefault(outcome, []).append(check.name)
+            counts[outcome[0]] += 1
+        for (word, reason), names in outcomes.items():
+            label = f"  {word.upper() if word == 'failed' else word:9}"
+            indents: Any = {"initial_indent": label, "subsequent_indent": " " * len(label)}
+            text = ", ".join(names) + reason
+            print(
+                textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False, **indents)
+            )
+    print(", ".join(f"{counts[word]} {word}" for word in ("passed", "failed", "skipped")))
+    return 1 if counts["failed"] else 0

@@ -1,0 +1,93 @@
+"""Checks of what any plugin declares: its base class, its attributes and its options."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from plugdx_registry._registry import Entry
+from plugdx_registry._validation import unknown
+
+from .._catalogue import load
+from .._config import MemberConfig
+from .._network.assembly import _NEEDS
+from .._plugins import checked, choose
+from ..data import Dataset
+from ..exporting import Exporter
+from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, TextEncoder
+from ._bench import Specimen
+from ._invariant import CheckFailed, invariant, require
+
+_BASES: dict[str, tuple[Any, ...]] = {
+    "encoder": (Encoder, TextEncoder),
+    "decoder": (Decoder, AnswerDecoder),
+    "loss": (Loss,),
+    "abstention": (Abstention,),
+    "dataset": (Dataset,),
+    "exporter": (Exporter,),
+}
+_STATES = {"dense", "sparse", "tokens"}
+
+
+def base_of(entry: Entry) -> Any:
+    """The contract that a plugin has taken on."""
+    plugin, bases = load(entry), _BASES[entry.kind]
+    for base in bases:
+        if isinstance(plugin, type) and issubclass(plugin, base):
+            return base
+    raise CheckFailed(f"it is no subclass of {' or '.join(base.__name__ for base in bases)}")
+
+
+@invariant(
+    "Register it as 'module:Class' under a name of its own. Subclass the contract of its kind, "
+    "and that contract's Options."
+)
+def contract(entry: Entry) -> None:
+    base, plugin = base_of(entry), entry.load()
+    for key in base.Options.model_fields.keys() - plugin.Options.model_fields.keys():
+        raise CheckFailed(f"its Options lack '{key}' of {base.__name__}.Options")
+    if base is Encoder:
+        require(plugin.kinds, "its 'kinds' is empty, so it serves no question")
+        _require_among("kind of question", plugin.kinds, Encoder.kinds)
+    if base in (Decoder, Loss):
+        known = _STATES if base is Decoder else _NEEDS.keys() - _STATES
+        _require_among("need", plugin.needs, known)
+    if issubclass(base, Part):
+        checked(MemberConfig, plugin.defaults, "its 'defaults'")
+
+
+def _require_among(what: str, names: Iterable[str], known: Iterable[str]) -> None:
+    require(isinstance(names, set | frozenset), f"{names!r} must be a set")
+    for name in sorted({*names} - {*known}):
+        raise CheckFailed(unknown(what, name, known))
+
+
+@invariant(
+    "Subclass the contract's Options, which forbid unknown keys, and keep to values that come "
+    "back unchanged from JSON: a model stores its options and is built again from them."
+)
+def options(specimen: Specimen) -> None:
+    kind, folder = specimen.entry.kind, specimen.folder
+    chosen = choose(kind, specimen.part, folder)
+    try:
+        misspelt = {**specimen.options, "no_such_option": 1}
+        chosen.plugin.Options.model_validate(misspelt, context={"folder": folder})
+    except ValidationError:
+        pass
+    else:
+        raise CheckFailed("it accepts an unknown key, so a misspelt option would be ignored")
+    again = choose(kind, json.loads(json.dumps(chosen.stored, allow_nan=False)), folder)
+    before, after = _plain(chosen.options), _plain(again.options)
+    for key, value in before.items():
+        require(value == after[key], f"'{key}' is stored as {value!r} and read as {after[key]!r}")
+
+
+def _plain(value: Any) -> Any:
+    """With paths cut to their names, which is all that is stored of them."""
+    if isinstance(value, BaseModel | Mapping):
+        return {key: _plain(item) for key, item in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.name if isinstance(value, Path) else value

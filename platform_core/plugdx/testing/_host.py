@@ -1,0 +1,111 @@
+"""A small model, assembled and trained by the core just as a user's would be."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from unittest import SkipTest
+
+import numpy as np
+import torch
+
+from .._config_file import read_config
+from .._examples import Examples
+from .._finishing import Fitted
+from .._fitting import fit, seeded, usable
+from .._network.assembly import TextInputs, build_member, lay_out
+from .._network.blueprint import Blueprint, Setting
+from .._network.inputs import Inputs
+from .._network.member import Member
+from .._network.network import Network
+from .._questions import fit_questions
+from .._recipe import resolve
+from .._records import read_records
+from .._training import write_model
+from ..parts import Answers, Batch, Encoder, Text
+from ._samples import GROUPS
+
+_QUICK = {
+    "decoder": "linear",
+    "losses": ["bce"],
+    "penalties": [],
+    "training": {"epochs": 3, "min_steps": 0, "batch": 32, "patience": None, "warmup": 0},
+    "folds": 1,
+    "holdout": 0.25,
+    "refit": False,
+    "calibrate": False,
+    "threshold": 0.5,
+    "device": "cpu",
+}
+_BATCH = 11  # unlike every other size in the model, so that swapped axes show
+
+
+class Host:
+    def __init__(self, keys: Mapping[str, Any], folder: Path, samples: Path) -> None:
+        data = {"type": "notes", "train": str(samples / "notes.csv"), "id": "id"}
+        if keys["pipeline"] == "modn":
+            data |= {"type": "table", "train": str(samples / "visits.csv"), "targets": "dx_*"}
+        self.recipe = resolve(replace(read_config({**_QUICK, **keys, "data": data}), folder=folder))
+        loaded = self.recipe.dataset.build().load()
+        encoder = self.recipe.members[0].encoder.plugin
+        kinds = encoder.kinds if issubclass(encoder, Encoder) else {"text"}
+        served = tuple(question for question in loaded.schema.questions if question.kind in kinds)
+        self._schema = loaded.schema.model_copy(update={"questions": served, "groups": GROUPS})
+        self._records = usable(read_records(loaded.train, self._schema), self._schema)
+
+    @cached_property
+    def _layout(self) -> tuple[Blueprint, Setting]:
+        config, texts = self.recipe.config, TextInputs(self._records)
+        questions = fit_questions(self._schema.questions, self._records, config)
+        schema = self._schema.model_copy(update={"questions": questions})
+        blueprint = lay_out(0, self.recipe.members[0], questions, schema.labels, texts)
+        return blueprint, Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
+
+    @cached_property
+    def examples(self) -> Examples:
+        return Examples.of(self._records, self._layout[1], torch.device("cpu"))
+
+    def assemble(self) -> Member:
+        """Its member, neither prepared nor trained."""
+        return build_member(*self._layout).eval()
+
+    def prepared(self) -> Member:
+        member = self.assemble()
+        member.prepare(self.examples.batches)
+        return member
+
+    def batch(self) -> tuple[Inputs, Batch]:
+        """Records with gaps. The first is empty, and the second has one answer or word at most."""
+        inputs, batch = self.examples.batch(np.arange(_BATCH))
+
+        def kept(like: torch.Tensor) -> torch.Tensor:
+            keep = torch.ones_like(like, dtype=torch.bool)
+            keep[0], keep[1, 1:] = False, False
+            return like * keep
+
+        answers = Answers(kept(inputs.answers.values), kept(inputs.answers.answered))
+        texts = {name: Text(kept(t.ids), kept(t.counts)) for name, t in inputs.texts.items()}
+        return Inputs(answers, texts), replace(batch, answers=answers)
+
+    def train(self) -> Fitted:
+        with seeded(0):
+            return fit(self.recipe, self._schema, self._records, None, lambda *_: None)
+
+    @cached_property
+    def trained(self) -> Fitted | Exception:
+        """The outcome of the first training, which most checks share."""
+        try:
+            return self.train()
+        except Exception as error:
+            return error
+
+    @property
+    def network(self) -> Network:
+        if isinstance(self.trained, Exception):
+            raise SkipTest("the check 'trains' must pass first")
+        return self.trained.network.eval()
+
+    def write(self, out: Path) -> Path:
+        """A model folder, with no MLflow run."""
+        return write_model(self.train(), self.recipe, {"train": self._records}, out).folder

@@ -1,0 +1,33 @@
+"""The synthetic visits and notes that plugins are checked on."""
+
+from pathlib import Path
+
+import numpy as np
+from pandas import DataFrame
+
+_RECORDS = 96
+_FINDINGS = {"dx_malaria": "rigors", "dx_pneumonia": "crackles", "dx_otitis": "ear pain"}
+_FILLER = ("the", "child", "was", "seen", "today", "and", "is", "alert", "fièvre", "resting")
+
+GROUPS = {"dx_malaria": "systemic", "dx_pneumonia": "airway", "dx_otitis": "airway"}
+
+
+def write_samples(folder: Path) -> None:
+    """``visits.csv``, with gaps in its answers and labels, and ``notes.csv``."""
+    chance = np.random.default_rng(0)
+    ids = [f"synthetic-{row}" for row in range(_RECORDS)]
+    temperature, age = chance.normal(38, 1, _RECORDS), chance.uniform(2, 60, _RECORDS)
+    cough, test = chance.choice(["yes", "no"], _RECORDS), chance.choice(list("abc"), _RECORDS)
+    signs = [3 * (test == "a") + temperature - 39, 3 * (cough == "yes") - 2, (20 - age) / 10]
+    present = np.stack(signs, axis=1) + chance.logistic(size=(_RECORDS, len(signs))) > 0
+    answers = {"temperature": temperature.round(1), "cough": cough, "age": age.round(), "rdt": test}
+    visits = DataFrame(answers).join(DataFrame(present.astype(int), columns=list(_FINDINGS)))
+    gaps = chance.random(visits.shape) < 0.15
+    visits.astype(object).mask(gaps).assign(id=ids).to_csv(folder / "visits.csv", index=False)
+
+    notes = []
+    for name, row in zip(ids, present, strict=True):
+        labels = [label for label, has in zip(_FINDINGS, row, strict=True) if has]
+        words = [*chance.choice(_FILLER, chance.integers(2, 24)), *map(_FINDINGS.get, labels)]
+        notes.append((name, " ".join(chance.permutation(words)) + ".", "|".join(labels)))
+    DataFrame(notes, columns=["id", "text", "labels"]).to_csv(folder / "notes.csv", index=False)

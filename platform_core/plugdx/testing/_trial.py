@@ -1,0 +1,78 @@
+"""A torch part in its place in a host, and what it gives there."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._network.inputs import Inputs
+from .._network.member import Member
+from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, State, TextEncoder
+from ._bench import Specimen
+from ._host import Host
+
+_ANSWER_LOSSES = ["bce", "known_answers", "unknown_answers"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    specimen: Specimen
+    #: The kind of state that the host has: dense, sparse or tokens.
+    state: str
+
+    @classmethod
+    def all_of(cls, specimen: Specimen) -> list["Trial"]:
+        """One for each kind of state that the part claims to work with."""
+        plugin = specimen.chosen.plugin
+        states = ["tokens" if issubclass(plugin, TextEncoder) else "dense"]
+        if issubclass(plugin, Decoder):
+            needed = [state for state in ("sparse", "tokens", "dense") if state in plugin.needs]
+            states = needed[:1] or ["dense", "sparse"]
+        return [cls(specimen, state) for state in states]
+
+    def is_a(self, *bases: type) -> bool:
+        return issubclass(self.specimen.chosen.plugin, bases)
+
+    @cached_property
+    def host(self) -> Host:
+        specimen, part = self.specimen, self.specimen.part
+        keys: dict[str, Any] = {specimen.entry.kind: part}
+        if self.is_a(AnswerDecoder):
+            keys = {"answer_decoder": part, "losses": _ANSWER_LOSSES}
+        elif self.is_a(Loss):
+            keys = {"losses": ["bce", part]}
+            if "decoded" in specimen.chosen.plugin.needs:
+                keys["answer_decoder"] = "answers"
+        return specimen.bench.host(self.state, keys, specimen.folder)
+
+    def part_of(self, member: Member) -> Part:
+        """For an encoder or decoder."""
+        if self.is_a(Encoder, TextEncoder):
+            return member.encoders[0]
+        return member.decoders[0] if self.is_a(Decoder) else member.answer_decoders[0]
+
+    @torch.no_grad()
+    def output(self, inputs: Inputs) -> Tensor:
+        """``[batch, any]``: what the trained part makes of each record."""
+        network = self.host.network
+        if self.is_a(Abstention):
+            outputs = network.outputs(network.blended(inputs), network.pooled_state(inputs))
+            return network.abstention(outputs).unsqueeze(1)
+        member = network.members[0]
+        state = member.state(inputs)
+        if self.is_a(Decoder):
+            return member.logits(state)
+        if self.is_a(AnswerDecoder):
+            return member.decode_answers(state.values)
+        return _summary(state, member.width)
+
+
+def _summary(state: State, width: int) -> Tensor:
+    """A state in a form that is the same however far its note is padded."""
+    summary = state.values if state.terms is None else state.project(torch.eye(width))
+    if state.tokens is None or state.mask is None:
+        return summary
+    tokens = state.tokens.masked_fill(~state.mask.unsqueeze(-1), 0)
+    return torch.cat([summary, tokens.sum(dim=1) / state.mask.sum(1, keepdim=True).clamp(min=1)], 1)
