@@ -1,0 +1,89 @@
+"""A site's config: what ``train`` takes, and how the site's terms map to the model's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, model_validator
+
+from plugdx_runtime import UserError
+from plugdx_runtime._cells import spell
+
+from .._config import MemberConfig
+from .._config_file import ConfigFile
+from .._options import Options
+from .._plugins import checked
+from .._recipe import MemberRecipe, Recipe, resolve, resolve_member
+
+_INHERITED = ("pipeline", "calibrate", "threshold", "abstention", "intended_use")
+_Spelling = Annotated[str, BeforeValidator(spell)]
+
+
+class Link(Options):
+    """What a local column or label is to the model."""
+
+    #: The model's name for it; by default its own. Null says that a namesake is something else.
+    to: str | None = ""
+    #: Local spelling -> the model's category.
+    categories: dict[_Spelling, _Spelling] = {}
+    #: The model's value is ``local * scale + offset``.
+    scale: PositiveFloat = 1
+    offset: float = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, values: Any) -> Any:
+        return values if isinstance(values, Mapping) else {"to": values}
+
+    @property
+    def converts(self) -> bool:
+        return (self.scale, self.offset) != (1, 0)
+
+
+class Porting(Options):
+    """The keys that only ``adapt`` takes."""
+
+    mapping: dict[str, Link] = {}
+    #: How firmly fine-tuning holds each weight near the received one.
+    anchor: NonNegativeFloat = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    porting: Porting
+    #: What ``train`` would do with the site's config.
+    local: Recipe
+    #: How the parent's members were trained, under the keys that the site's config gives.
+    inherited: tuple[MemberRecipe, ...]
+
+
+def plan(file: ConfigFile, parent: Mapping[str, Any]) -> Plan:
+    """Settings that the file leaves out are the parent's, where they are not about its data."""
+    stored, given = parent["config"], dict(file.values)
+    own = {key: given.pop(key) for key in Porting.model_fields if key in given}
+    porting = checked(Porting, own, file.name)
+    if given.get("pipeline", parent["pipeline"]) != parent["pipeline"]:
+        raise UserError(
+            f"{file.name}: 'pipeline' is '{given['pipeline']}', but the model's is "
+            f"'{parent['pipeline']}'"
+        )
+    local = resolve(replace(file, values={key: stored[key] for key in _INHERITED} | given))
+    if not local.config.holdout:  # a paper's preset holds nothing out, and adapting has to
+        local = replace(local, config=local.config.model_copy(update={"holdout": 0.2}))
+    keys = {key: value for key, value in given.items() if key in MemberConfig.model_fields}
+    members = (_inherit(parent, member, keys, file.folder) for member in stored["members"])
+    return Plan(porting, local, tuple(members))
+
+
+def _inherit(
+    parent: Mapping[str, Any], member: Mapping[str, Any], keys: Mapping[str, Any], folder: Path
+) -> MemberRecipe:
+    try:
+        return resolve_member(parent["pipeline"], [member, keys], folder)
+    except UserError as error:
+        packages = ", ".join(sorted({used["package"] for used in parent["plugins"]}))
+        raise UserError(
+            f"the model's own training settings cannot be used here: {error}. It was trained "
+            f"with plugins from {packages}; install them, or override the key in the config"
+        ) from None

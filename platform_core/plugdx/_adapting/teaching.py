@@ -1,0 +1,206 @@
+"""Trains the adapted model's members: the received ones with new modules, and local ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+import torch
+
+from .._defaults import modn
+from .._examples import Examples
+from .._finishing import Blend, Copy
+from .._fitting import Split, seeded, split
+from .._network.assembly import TextInputs
+from .._network.blueprint import Placed, Setting
+from .._network.member import Member
+from .._network.network import Network
+from .._recipe import resolve_member
+from .._trainer import Log
+from .config import Plan
+from .growing import Pupil, moved, rebuilt
+from .lesson import Vote
+from .site import Site
+from .votes import Array, Team, Votes
+
+
+@dataclass(frozen=True)
+class LocalMembers:
+    """What ``train`` makes of the site's records."""
+
+    members: Sequence[Member]
+    blend: Blend
+    examples: Examples
+
+
+class Teacher:
+    """Holds what every member of the adapted model shares: its setting, examples and folds."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        site: Site,
+        parent: Network,
+        local: LocalMembers,
+        fine_tune: bool,
+        log: Log,
+    ) -> None:
+        self._plan, self._site, self._parent, self._local = plan, site, parent, local
+        self._fine_tune, self._log, self._seed = fine_tune, log, plan.local.config.seed
+        self._texts = texts = TextInputs(site.train)
+        texts.texts |= parent.setting.texts
+        texts.vocabularies |= parent.setting.vocabularies
+        self._encoders = [site.news.encoders(recipe, texts) for recipe in plan.inherited]
+        self._local_texts = self._add_texts(local.members[0].setting)
+        self.setting = Setting(
+            parent.setting.pipeline, site.adapted, texts.texts, texts.vocabularies
+        )
+        train, valid = (
+            records and replace(records, targets=np.where(site.taught, records.targets, np.nan))
+            for records in (site.train, site.valid)
+        )
+        assert train is not None and local.blend.held_out is not None
+        self.examples, folds = split(plan.local.config, self.setting, train, valid)
+        self._folds = folds
+        assert folds[0].held_out is not None
+        #: The records that every member was kept from, in one fold or another.
+        self.held_out = folds[0].held_out.take(local.blend.held_out.rows)
+
+    def _add_texts(self, local: Setting) -> dict[str, str]:
+        """The local members keep their own vocabularies, and with them words new to the model."""
+        free = (f"text{n}" for n in count() if f"text{n}" not in self._texts.texts)
+        names = dict(zip(local.texts, free, strict=False))
+        for was, name in names.items():
+            self._texts.texts[name] = {
+                **local.texts[was],
+                "name": name,
+                "vocabulary": f"{name}.json",
+            }
+            self._texts.vocabularies[name] = local.vocabularies[was]
+        return names
+
+    def received(self) -> Votes:
+        """The parent's own logits, and 0 for a new label."""
+        parent, weights = self._parent, {}
+        voters = [member for member in parent.members if len(member.decoders)]
+        indices = np.array([member.blueprint.member for member in voters])
+        for index in dict.fromkeys(indices.tolist()):
+            members = [self._moved(m) for m in voters if m.blueprint.member == index]
+            trials = [(1, [Copy(member, self.held_out) for member in members])]
+            team = Team(self._plan.inherited[index], members, trials)
+            weights[team] = self._padded(parent.blend[indices == index].sum(dim=0) * parent.slope)
+        return Votes(weights, self._padded(parent.intercept), self.held_out)
+
+    def taught(self, received: Votes) -> Votes:
+        """The parent's members with new modules, trained. Those that learn vote on new labels."""
+        teams = {team: self._taught(team, weight > 0) for team, weight in received.weights.items()}
+        learners = sum(new is not old for old, new in teams.items())
+        weights = {
+            new: received.weights[old] + self._site.is_new * (new is not old) / max(learners, 1)
+            for old, new in teams.items()
+        }
+        return replace(received, weights=weights)
+
+    def local(self) -> Votes:
+        blend, weights = self._local.blend, {}
+        served = np.isin(self._site.adapted.labels, self._site.local.labels)
+
+        def adopted(member: Member) -> Member:
+            return without_answers(self._moved(member, self._local_texts))
+
+        for index, share in blend.shares.items():
+            members = [adopted(m) for m in self._local.members if m.blueprint.member == index]
+            copies = [
+                Copy(adopted(copy.member), self.held_out.take(copy.held_out.rows))
+                for copy in blend.copies
+                if copy.member.blueprint.member == index and copy.held_out is not None
+            ]
+            weights[Team(self._plan.local.members[index], members, [(1, copies)])] = share * served
+        return Votes(weights, np.zeros(len(served)), self.held_out)
+
+    def answering(self) -> list[Member]:
+        """The parent's members that only decode answers."""
+        return [self._moved(member) for member in self._parent.members if not len(member.decoders)]
+
+    def with_answers(self, member: Member) -> Member:
+        """Teach answer decoders that no loss of their member has taught."""
+        recipe = resolve_member("modn", [modn.ANSWERS])
+        table = [q for q in self._site.news.questions if q.kind != "text"]
+        own_state = not len(member.decoders)
+        news = replace(self._site.news, questions=tuple(table) if own_state else ())
+        with seeded(self._seed):
+            pupil = Pupil.grown(
+                member, news.encoders(recipe, self._texts), (), self._answer_decoders(member)
+            )
+            if not (pupil.new or self._fine_tune):
+                return member
+            old = [pupil.member] if own_state else pupil.member.answer_decoders
+            if not own_state:
+                recipe = replace(
+                    recipe, losses=tuple(x for x in recipe.losses if "decoded" in x.plugin.needs)
+                )
+            whole, anchor = Split(self.examples, None), self._plan.porting.anchor
+            free = old if self._fine_tune else ()
+            return pupil.teach(recipe, whole, free, anchor, None, "answers", self._log)
+
+    def _taught(self, team: Team, votes_on: Array) -> Team:
+        """Each copy learns on one fold. Further folds only give held-out logits."""
+        site, recipe, first = self._site, team.recipe, team.members[0]
+        index, counts = first.blueprint.member, site.taught & (votes_on | site.is_new)
+        decoders = [Placed(recipe.decoder, labels=site.news.labels)] if site.news.labels else []
+        learns = recipe.settings.training.epochs and any(
+            p.requires_grad for p in first.parameters()
+        )
+        if not (learns and counts.any() and (self._fine_tune or self._encoders[index] or decoders)):
+            return team
+        slope = self._padded(self._parent.slope) + site.is_new
+        calibration = slope, self._padded(self._parent.intercept)
+        device = self.examples.device
+        vote = Vote(
+            torch.as_tensor(counts, device=device),
+            *(
+                torch.as_tensor(values, dtype=torch.float32, device=device)
+                for values in calibration
+            ),
+        )
+        after, before = [], []
+        for turn in range(max(len(team.members), self._folds_needed())):
+            member, fold = (
+                team.members[turn % len(team.members)],
+                self._folds[turn % len(self._folds)],
+            )
+            answers = self._answer_decoders(member) if "decoded" in recipe.needs else []
+            with seeded(self._seed, index, turn + 1):
+                pupil = Pupil.grown(member, self._encoders[index], decoders, answers)
+                old = [pupil.member] if self._fine_tune else []
+                anchor, title = self._plan.porting.anchor, f"received{index}/fold{turn}"
+                pupil.teach(recipe, fold, old, anchor, vote, title, self._log)
+            after.append(Copy(pupil.member, fold.held_out))
+            before.append(Copy(member, fold.held_out))
+        # A held-out record gets the whole received team, plus what its own fold's copy learned.
+        trials = [*team.trials, (1, after), (-1, before)]
+        return Team(recipe, [copy.member for copy in after[: len(team.members)]], trials)
+
+    def _folds_needed(self) -> int:
+        if self._site.valid is not None:
+            return 1
+        held = (fold.held_out.rows for fold in self._folds if fold.held_out is not None)
+        return sum(bool(np.isin(rows, self.held_out.rows).any()) for rows in held)
+
+    def _answer_decoders(self, member: Member) -> list[Placed]:
+        table = [q for q in self._site.news.questions if q.kind != "text"]
+        had = member.blueprint.answer_decoders
+        return [Placed.serving(had[0].chosen, table)] if had and table else []
+
+    def _moved(self, member: Member, texts: dict[str, str] | None = None) -> Member:
+        return moved(member, self.setting, texts=texts or {}).to(self.examples.device)
+
+    def _padded(self, values: torch.Tensor) -> Array:
+        return np.pad(values.double().cpu().numpy(), (0, len(self._site.news.labels)))
+
+
+def without_answers(member: Member) -> Member:
+    if not len(member.answer_decoders):
+        return member
+    blueprint = replace(member.blueprint, answer_decoders=())
+    return rebuilt(member, blueprint, member.setting).to(member.initial.device)

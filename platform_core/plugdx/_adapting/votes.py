@@ -1,0 +1,93 @@
+"""Whole models as weighted sums of members' logits, so that they can be mixed label by label."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._calibration import blend_weights, platt
+from .._examples import Examples
+from .._finishing import Copy, _held_out_logits
+from .._network.member import Member
+from .._recipe import MemberRecipe
+
+Array = NDArray[Any]
+
+# The local members' largest share of an old label. The site's held-out records cannot speak for
+# the answers and words that only the first site has, so they alone would give those up.
+_MOST_LOCAL = 0.5
+_FEW_POSITIVES = 5  # with this many, the local members get half of the share that they earned
+
+
+@dataclass(eq=False)
+class Team:
+    """The copies of one member, which share its vote equally."""
+
+    recipe: MemberRecipe
+    members: list[Member]
+    #: Its held-out logits are the signed sum of these copies' mean held-out logits.
+    trials: list[tuple[int, list[Copy]]]
+    _logits: dict[bool, Array] = field(default_factory=dict)
+
+    def logits(self, held_out: Examples, thinned: bool) -> Array:
+        if thinned not in self._logits:
+            self._logits[thinned] = sum(
+                sign * logits[held_out.rows].cpu().numpy()
+                for sign, copies in self.trials
+                for logits in _held_out_logits(copies, thinned).values()
+            )
+        return self._logits[thinned]
+
+
+@dataclass(frozen=True)
+class Votes:
+    """A model's logits: each team's times its weights ``[label]``, plus an intercept."""
+
+    weights: Mapping[Team, Array]
+    intercept: Array
+    held_out: Examples
+
+    def logits(self, thinned: bool = False) -> Array:
+        """``[held-out record, label]``."""
+        start = np.tile(self.intercept, (len(self.held_out), 1))
+        voting = ((team, weight) for team, weight in self.weights.items() if weight.any())
+        return sum((w * team.logits(self.held_out, thinned) for team, w in voting), start)
+
+    def mixed(self, other: "Votes", share: Array) -> "Votes":
+        """With ``share [label]`` of the other's logits in place of its own."""
+        weights = {
+            team: (1 - share) * self.weights.get(team, 0) + share * other.weights.get(team, 0)
+            for team in (*self.weights, *other.weights)
+        }
+        intercept = (1 - share) * self.intercept + share * other.intercept
+        return Votes(weights, intercept, self.held_out)
+
+    def calibrated(self, labels: Array, each_label: bool) -> "Votes":
+        """With Platt scaling for the labels in a mask; the rest stay exactly as they are."""
+        if not labels.any():
+            return self
+        slope, shift = np.ones(len(labels)), np.zeros(len(labels))
+        slope[labels], shift[labels] = platt(
+            self.logits()[:, labels], self._targets[:, labels], each_label
+        )
+        weights = {team: slope * weight for team, weight in self.weights.items()}
+        return replace(self, weights=weights, intercept=slope * self.intercept + shift)
+
+    def with_local(self, local: "Votes", labels: Array, positives: Array | None = None) -> "Votes":
+        """Blended with the local members on the labels in a mask, by held-out log loss.
+
+        Given each old label's local ``positives``, their share is capped, and smaller for a label
+        that they saw too seldom to learn.
+        """
+        if not labels.any():
+            return self
+        trust = labels * (1.0 if positives is None else positives / (positives + _FEW_POSITIVES))
+        both: Sequence[Array] = self.logits(), self.mixed(local, trust).logits()
+        share = blend_weights(np.stack(both)[..., labels], self._targets[:, labels])[1]
+        return self.mixed(local, np.minimum(share * trust, 1 if positives is None else _MOST_LOCAL))
+
+    @property
+    def _targets(self) -> Array:
+        return self.held_out.targets.cpu().numpy()

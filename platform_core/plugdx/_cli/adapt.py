@@ -1,0 +1,48 @@
+"""Port a model to another site, from that site's records alone."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from . import _arguments
+from ._printing import print_table
+
+_SCORES = {"auroc": "mean AUROC", "micro_f1": "micro-F1", "macro_f1": "macro-F1", "brier": "Brier"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _arguments.add_model(parser)
+    parser.add_argument("config", metavar="CONFIG", type=Path, help="the site's YAML config")
+    parser.add_argument(
+        "--strategy",
+        choices=["modular", "fine-tune"],
+        default="fine-tune",
+        help="train only what is new, or update the rest too (default: fine-tune)",
+    )
+    _arguments.add_out(parser, "MODEL", "the model folder to write")
+    _arguments.add_overrides(parser)
+    _arguments.add_register(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from .._adapting import Adaptation
+    from .._adapting.overview import overview_lines
+
+    adaptation = Adaptation(
+        arguments.model,
+        arguments.config,
+        arguments.out,
+        arguments.strategy,
+        arguments.overrides,
+        arguments.register,
+    )
+    print(*overview_lines(adaptation.overview), sep="\n", flush=True)
+    model = adaptation.run()
+    for name, result in model.manifest["adaptation"]["results"].items():
+        scores = result["scores"]
+        title = f"{name.replace('_', ' ')}, {scores['adapted']['records']} records"
+        rows = [[key.replace("_", " "), *map(own.get, _SCORES)] for key, own in scores.items()]
+        print()
+        print_table([title, *_SCORES.values()], rows)
+        print(result["verdict"])
+    print("\nThe held-out records also tuned the two new models, which flatters them a little.")
+    print(f"Wrote {model.folder}. Next: plugdx predict {model.folder} DATA --out predictions.csv")
