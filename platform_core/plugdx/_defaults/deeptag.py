@@ -11,8 +11,7 @@ BASE: dict[str, Any] = {
     "copies": 1,
 }
 
-#: The members of a config that names no encoder, decoder or preset.
-MEMBERS: list[dict[str, Any]] = [
+_LINEAR: list[dict[str, Any]] = [
     # What a note is about: many terms, each of which says a little.
     {"encoder": "terms"},
     # What a note mentions: a few telling terms, wherever and however often they occur.
@@ -27,6 +26,11 @@ MEMBERS: list[dict[str, Any]] = [
             "floor": 0.5,
         },
     },
+]
+
+#: The members of a config that names no encoder, decoder or preset.
+MEMBERS: list[dict[str, Any]] = [
+    *_LINEAR,
     # Word order beyond pairs, as in "no evidence of effusion".
     {
         "encoder": {"type": "cnn", "dimension": 32, "windows": [7], "maps": 64, "dropout": 0.3},
@@ -58,4 +62,5 @@ PRESETS: dict[str, dict[str, Any]] = {
         "losses": ["bce", {"type": "cluster", "norm": 1e-4, "between": 1e-3, "within": 1e-3}],
     },
     "paper-m": {**_PAPER, "losses": ["bce", {"type": "meta_disease", "weight": 0.001}]},
+    "pretrained": {"members": [*_LINEAR, {"encoder": "word_pieces"}]},
 }

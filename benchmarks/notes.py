@@ -1,0 +1,194 @@
+"""DeepTag beside NB-SVM: python benchmarks/notes.py DATA [--section NAME]..."""
+
+import argparse
+import importlib
+import multiprocessing
+import os
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from _notes import Corpus, NbSvm
+from sklearn.metrics import roc_auc_score
+
+import plugdx
+import plugdx_runtime
+
+Rows = Iterator[dict[str, Any]]
+
+
+def beside_nb_svm(data: Path, scratch: Path, names: tuple[str, ...], **keys: Any) -> Rows:
+    for name in names:
+        corpus = Corpus.read(data / name)
+        test, start = corpus.splits["test"], time.process_time()
+        model = plugdx.train(corpus.config(**keys), scratch / name)
+        seconds = time.process_time() - start
+        yield {
+            "Corpus": name,
+            "NB-SVM, words": corpus.f1(NbSvm(corpus, pairs=False).assign(test)),
+            "NB-SVM, words and pairs": corpus.f1(NbSvm(corpus, pairs=True).assign(test)),
+            "plugdx": corpus.f1(corpus.marks(model.predict(test).labels)),
+            "CPU seconds to train": f"{seconds:.0f}",
+            "Graph, MB": megabytes(scratch / name),
+        }
+
+
+def default(data: Path, scratch: Path) -> Rows:
+    """The default: micro / macro F1 on the test split"""
+    return beside_nb_svm(data, scratch, ("codiesp_en", "codiesp_es", "ohsumed"))
+
+
+def pretrained(data: Path, scratch: Path) -> Rows:
+    """`preset: pretrained`: micro / macro F1 on the test split"""
+    return beside_nb_svm(data, scratch, ("codiesp_en", "ohsumed"), preset="pretrained")
+
+
+def paper(data: Path, scratch: Path) -> Rows:
+    """The published BiLSTM on CodiEsp, from GloVe vectors: micro / macro F1 on the test split"""
+    corpus = Corpus.read(data / "codiesp_en")
+    encoder = {"vectors": str(next((data / "glove").glob("glove*.txt")))}
+    for title, keys in {
+        "BiLSTM alone": {"preset": "paper", "losses": ["bce"]},
+        "With the cluster penalty": {"preset": "paper"},
+        "With the meta-disease loss": {"preset": "paper-m"},
+    }.items():
+        model = plugdx.train(corpus.config(encoder=encoder, **keys), scratch / "paper")
+        valid, test = (
+            model.predict(corpus.splits[split])[[f"p_{x}" for x in corpus.labels]].to_numpy()
+            for split in ("valid", "test")
+        )
+        yield {
+            "Model": title,
+            "F1 at 0.5": corpus.f1(test >= 0.5),
+            "F1 at the validation split's threshold": corpus.f1(
+                test >= corpus.best_threshold(valid)
+            ),
+            "Mean AUROC": f"{roc_auc_score(corpus.truth('test'), test):.3f}",
+        }
+
+
+def evidence(data: Path, scratch: Path) -> Rows:
+    """The default on 50 CodiEsp test notes: an assigned code's mean probability"""
+    corpus, chance = Corpus.read(data / "codiesp_en"), np.random.default_rng(0)
+    plugdx.train(corpus.config(), scratch / "evidence")
+    model, found = plugdx_runtime.load(scratch / "evidence"), []
+    for note in corpus.splits["test"].text[:50]:
+        for label, spans in model.evidence({"text": note}).items():
+            given = [(span["start"], span["end"]) for span in spans]
+            starts = [chance.integers(len(note) - (end - start) + 1) for start, end in given]
+            drawn = [(at, at + end - start) for at, (start, end) in zip(starts, given, strict=True)]
+            notes = [{"text": without(note, cuts)} for cuts in ([], drawn, given)]
+            found.append([row[f"p_{label}"] for row in model.predict(notes)])
+    whole, drawn, given = np.array(found).T
+    yield {
+        "Codes": len(found),
+        "Whole note": f"{whole.mean():.3f}",
+        "Without random spans as long": f"{drawn.mean():.3f}",
+        "Without its evidence": f"{given.mean():.3f}",
+        "Codes that fall further without evidence": f"{(given < drawn).mean():.1%}",
+    }
+
+
+def without(note: str, spans: list[tuple[int, int]]) -> str:
+    gone = {place for span in spans for place in range(*span)}
+    return "".join(" " if place in gone else letter for place, letter in enumerate(note))
+
+
+def codes(data: Path, scratch: Path) -> Rows:
+    """The default on CodiEsp's full codes: micro / macro F1 over those seen in training"""
+    full = pd.read_csv(data / "codiesp_en" / "full_codes.csv", index_col="id").codes
+    for split, notes in Corpus.read(data / "codiesp_en").splits.items():
+        notes.assign(labels=notes.id.map(full)).to_csv(scratch / f"{split}.csv", index=False)
+    corpus = Corpus.read(scratch)
+    config, test, start = corpus.config(), corpus.splits["test"], time.process_time()
+    del config["data"]["hierarchy"]
+    model = plugdx.train(config, scratch / "codes")
+    seconds = time.process_time() - start
+    yield {
+        "Codes": len(corpus.labels),
+        "NB-SVM, words": corpus.f1(NbSvm(corpus, pairs=False).assign(test)),
+        "plugdx": corpus.f1(corpus.marks(model.predict(test).labels)),
+        "CPU seconds to train": f"{seconds:.0f}",
+        "Graph, MB": megabytes(scratch / "codes"),
+    }
+
+
+def timing(data: Path, scratch: Path) -> Rows:
+    """Training on Ohsumed, each in a new process, from the files to a model, imports left out"""
+    measured = {}
+    for title, peer in {"NB-SVM, words and pairs": True, "plugdx, with export": False}.items():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            measured[title] = process.submit(timed_training, data, scratch, peer).result()
+    baseline = measured["NB-SVM, words and pairs"]
+    for title, (wall, cpu, peak) in measured.items():
+        yield {
+            "Model": title,
+            "Seconds": f"{wall:.1f} ({wall / baseline[0]:.1f}x)",
+            "CPU seconds": f"{cpu:.1f} ({cpu / baseline[1]:.1f}x)",
+            "Peak memory, GB": f"{peak:.2f}",
+        }
+
+
+def timed_training(data: Path, scratch: Path, peer: bool) -> tuple[float, float, float]:
+    corpus = Corpus.read(data / "ohsumed")
+    for module in () if peer else ("torch", "mlflow", "onnx"):
+        importlib.import_module(module)
+    wall, cpu = time.perf_counter(), time.process_time()
+    NbSvm(corpus, pairs=True) if peer else plugdx.train(corpus.config(), scratch / "timed")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    return time.perf_counter() - wall, time.process_time() - cpu, peak
+
+
+def step(data: Path, scratch: Path) -> Rows:
+    """The published BiLSTM, forward and backward, on 32 notes of half to all of a length"""
+    import torch
+
+    from plugdx.parts import Slot, Text
+    from plugdx_registry import Registry
+
+    lstm = Registry().find("encoder", "lstm").load()
+    encoder = lstm(lstm.Options(), Slot(vocabulary=tuple(map(str, range(5000)))))
+    for length in (40, 80, 160, 320, 640):
+        real = torch.arange(length) < torch.linspace(length / 2, length, 32).unsqueeze(1)
+        text, seconds = Text(torch.randint(2, 5000, real.shape) * real, real.float()), []
+        for _ in range(2):
+            start = time.process_time()
+            encoder(text).values.sum().backward()
+            seconds.append(time.process_time() - start)
+        yield {
+            "Tokens": length,
+            "CPU seconds": f"{min(seconds):.2f}",
+            "CPU ms a token of length": f"{1000 * min(seconds) / length:.1f}",
+        }
+
+
+def megabytes(model: Path) -> str:
+    return f"{(model / 'model.onnx').stat().st_size / 1e6:.0f}"
+
+
+SECTIONS = {s.__name__: s for s in (default, pretrained, paper, evidence, codes, timing, step)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--section", action="append", choices=SECTIONS)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
+        for section in map(SECTIONS.get, arguments.section or SECTIONS):
+            print(f"\n{section.__doc__}\n")
+            for number, row in enumerate(section(arguments.data.resolve(), Path(scratch))):
+                if not number:
+                    print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+                print("|", " | ".join(map(str, row.values())), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

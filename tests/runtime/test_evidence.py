@@ -1,0 +1,74 @@
+import random
+
+import numpy as np
+import pytest
+
+import plugdx
+import plugdx_runtime
+from plugdx_runtime._evidence import evidence
+
+
+@pytest.fixture(scope="module")
+def coder(deeptag_model):
+    return plugdx_runtime.load(deeptag_model.folder)
+
+
+def without(note, spans):
+    gone = {place for start, end in spans for place in range(start, end)}
+    return "".join(" " if place in gone else letter for place, letter in enumerate(note))
+
+
+def test_removing_evidence_lowers_a_code_more_than_removing_random_spans(coder, make_notes):
+    chance, falls = random.Random(0), []
+    for note in make_notes(40, seed=3).text:
+        for label, spans in evidence(coder, {"text": note}).items():
+            given = [(span["start"], span["end"]) for span in spans]
+            drawn = [(at := chance.randint(0, len(note) - b + a), at + b - a) for a, b in given]
+            notes = [{"text": without(note, cuts)} for cuts in ([], given, drawn)]
+            whole, *rest = (row[f"p_{label}"] for row in coder.predict(notes))
+            falls.append(whole - np.array(rest))
+    given, drawn = np.mean(falls, axis=0)
+    assert len(falls) > 30 and given > 0.7 and given > drawn + 0.2
+
+
+def test_spans_point_into_the_note_as_it_was_written(coder):
+    note = "  İİ 🙂 Seen today.\r\nThere is otitis with FIE\u0300VRE. There is femoral fracture."
+    found = evidence(coder, {"Text": note})
+    assert list(found) == coder.predict([{"text": note}])[0]["labels"].split("|")
+    assert "otitis" in found["otitis"][0]["text"]
+    for span in (span for spans in found.values() for span in spans):
+        assert (span["column"], span["text"]) == ("text", note[span["start"] : span["end"]])
+
+
+def test_a_repeated_finding_is_found_both_times_and_a_negated_one_is_not(coder):
+    note = "There is lobar pneumonia. No pleural effusion. There is lobar pneumonia."
+    found = evidence(coder, {"text": note})
+    assert list(found) == ["pneumonia"]
+    assert sum("lobar" in span["text"] for span in found["pneumonia"]) == 2
+
+
+def test_evidence_is_found_among_very_many_words(coder):
+    words = [f"w{number}" for number in range(400)]
+    note = " ".join([*words[:200], ". There is femoral fracture.", *words[200:]])
+    assert "femoral" in evidence(coder, {"text": note})["fracture"][0]["text"]
+
+
+def test_an_empty_note_has_no_spans(coder):
+    assert not any(evidence(coder, {"text": ""}).values())
+
+
+def test_each_span_names_its_field(make_notes, tmp_path):
+    notes = make_notes(200).rename(columns={"text": "assessment"}).assign(history="Seen today.")
+    notes.to_csv(tmp_path / "train.csv", index=False)
+    data = {"type": "notes", "train": str(tmp_path / "train.csv")}
+    data["text"] = ["history", "assessment"]
+    plugdx.train({"pipeline": "deeptag", "data": data, "encoder": "terms"}, tmp_path / "model")
+    record = {"history": "There is femoral fracture.", "assessment": "There is pleural effusion."}
+    found = evidence(plugdx_runtime.load(tmp_path / "model"), record)
+    fields = {label: spans[0]["column"] for label, spans in found.items()}
+    assert fields == {"effusion": "assessment", "fracture": "history"}
+
+
+def test_a_model_that_reads_no_notes_says_so(modn_model):
+    with pytest.raises(plugdx.UserError, match="reads no notes"):
+        evidence(plugdx_runtime.load(modn_model.folder), {"temp": 39})
