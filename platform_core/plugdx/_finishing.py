@@ -80,12 +80,7 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     counts = Counter(indices)
     _set(network.blend, [[blended.shares[index] / counts[index]] for index in indices])
     if blended.held_out is None or blended.logits is None:
-        if config.calibrate or not isinstance(config.threshold, float):
-            raise UserError(
-                "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
-                "'calibrate: false' and a fixed 'threshold'"
-            )
-        network.thresholds.fill_(config.threshold)
+        _set(network.thresholds, config.threshold)
         return Fitted(network, fit_abstention(network, blended, train), None)
     targets = blended.held_out.targets.cpu().numpy()
     if config.calibrate:

@@ -65,8 +65,14 @@ def fit_members(
     ]
     setting = Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
     examples, splits = split(config, setting, train, valid)
-    for blueprint, member in zip(blueprints, recipe.members, strict=True):
-        with seeded(config.seed):  # refuse a part that does not fit before any training
+    if splits[0].held_out is None and (config.calibrate or not isinstance(config.threshold, float)):
+        raise UserError(
+            "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
+            "'calibrate: false' and a fixed 'threshold'"
+        )
+    with seeded(config.seed):  # refuse a part that does not fit before any training
+        recipe.abstention.build(setting.whole_slot(1))
+        for blueprint, member in zip(blueprints, recipe.members, strict=True):
             build_losses(member.losses, build_member(blueprint, setting), len(train))
 
     def trained(blueprint: Blueprint, part: Split, fold: int) -> Copy:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from ._plugins import Chosen, choose
 from ._processes import is_leader, joined
 from ._recipe import Recipe, resolve
 from ._records import Records, read_records
+from ._schema import Schema
 from ._scoring import score_records
 from ._tracking import Run
 from .data import Data
@@ -114,7 +116,10 @@ def write_model(
             **save_network(network, folder),
             "cutoff": fitted.cutoff,
             "plugins": _versions([*recipe.plugins, *placed]),
-            "data": {name: _described(records) for name, records in learned.items()},
+            "data": {
+                name: _described(records, network.setting.schema)
+                for name, records in learned.items()
+            },
             "run": run_id,
             "scores": {"held_out": fitted.held_out} if fitted.held_out else {},
             **extras,
@@ -134,6 +139,8 @@ def _versions(plugins: Sequence[Chosen]) -> list[dict[str, str]]:
     return [dict(zip(("kind", "name", "package", "version"), e, strict=True)) for e in entries]
 
 
-def _described(records: Records) -> dict[str, Any]:
-    patients = len(np.unique(records.patients))
-    return {"digest": records.digest, "records": len(records), "patients": patients}
+def _described(records: Records, schema: Schema) -> dict[str, Any]:
+    """The digest is of the columns that the model kept, as it would read the file again."""
+    kept = {name: cells for name, cells in records.columns.items() if name in schema.input_columns}
+    digest, patients = replace(records, columns=kept).digest, len(np.unique(records.patients))
+    return {"digest": digest, "records": len(records), "patients": patients}

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plugdx_runtime import UserError
@@ -22,22 +23,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--evidence", action="store_true", help="add the spans of text behind each label, as JSON"
     )
+    parser.add_argument(
+        "--queue", metavar="FILE", type=Path, help="also write the abstentions, riskiest first"
+    )
 
 
 def run(arguments: Namespace) -> None:
     from .._model import load
+    from .._review_queue import queueing
     from .._tables import write_table
 
-    if arguments.out.resolve() == arguments.data.resolve():
-        raise UserError(f"--out would overwrite the data in {arguments.data}")
+    paths = [path.resolve() for path in (arguments.data, arguments.out, arguments.queue) if path]
+    if len(set(paths)) < len(paths):
+        raise UserError(f"one file would overwrite another: {', '.join(map(str, paths))}")
     model = load(arguments.model, device=arguments.device)
     if arguments.device != "cpu":
         print(f"Running on {model._runtime.provider}", file=sys.stderr)
     counts = Counter[str]()
 
     def frames() -> Iterator["DataFrame"]:
-        reading = _arguments.reading(arguments)
-        for _, frame in model._stream(arguments.data, reading, arguments.evidence):
+        blocks = model._stream(arguments.data, _arguments.reading(arguments), arguments.evidence)
+        for _, frame in queueing(model, blocks, arguments.queue) if arguments.queue else blocks:
             flagged, abstained = (frame["flags"] != "").sum(), frame["abstain"].sum()
             counts.update(records=len(frame), flagged=int(flagged), abstained=int(abstained))
             yield frame
@@ -47,3 +53,5 @@ def run(arguments: Namespace) -> None:
         f"Wrote {counts['records']} predictions to {arguments.out}: "
         f"{counts['abstained']} abstained, {counts['flagged']} flagged."
     )
+    if arguments.queue:
+        print(f"Queued {counts['abstained']} records for review in {arguments.queue}.")
