@@ -28,7 +28,7 @@ from ._recipe import Recipe, resolve
 from ._records import Records, read_records
 from ._schema import Schema
 from ._scoring import score_records
-from ._tracking import Run
+from ._tracking import Run, check_tracking
 from .data import Data
 
 
@@ -45,6 +45,7 @@ def train(
     MLflow's registry.
     """
     check_replaceable(Path(out))
+    check_tracking(register)
     recipe = resolve(read_config(config, overrides))
     data: Data = recipe.dataset.build().load()
     splits = read_splits(data)

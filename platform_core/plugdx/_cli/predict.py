@@ -30,7 +30,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from .._model import load
-    from .._review_queue import queueing
     from .._tables import write_table
 
     paths = [path.resolve() for path in (arguments.data, arguments.out, arguments.queue) if path]
@@ -43,7 +42,11 @@ def run(arguments: Namespace) -> None:
 
     def frames() -> Iterator["DataFrame"]:
         blocks = model._stream(arguments.data, _arguments.reading(arguments), arguments.evidence)
-        for _, frame in queueing(model, blocks, arguments.queue) if arguments.queue else blocks:
+        if arguments.queue:
+            from .._review_queue import queueing
+
+            blocks = queueing(model, blocks, arguments.queue)
+        for _, frame in blocks:
             flagged, abstained = (frame["flags"] != "").sum(), frame["abstain"].sum()
             counts.update(records=len(frame), flagged=int(flagged), abstained=int(abstained))
             yield frame
