@@ -10,6 +10,7 @@ import plugdx_runtime
 from plugdx._network.storage import load_network
 from plugdx._plugins import choose
 from plugdx.parts import Slot, Text
+from plugdx_plugins.encoders.transformer import Transformer
 from plugdx_runtime._text import TextCoder
 
 transformers = pytest.importorskip("transformers")
@@ -29,15 +30,10 @@ def minilm():
 @pytest.fixture
 def tiny_bert(tmp_path, make_notes):
     """A folder with a BERT of random weights, whose pieces are the synthetic notes' words."""
-    words = sorted(set(" ".join(make_notes(50).text).lower().replace(".", " . ").split()))
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "fievre", *words]
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    config = transformers.BertConfig(vocab_size=len(pieces), num_hidden_layers=1, **sizes)
+    make_notes(50).text.to_csv(tmp_path / "notes.csv", index=False)
     torch.manual_seed(0)
-    transformers.BertModel(config).save_pretrained(folder := tmp_path / "bert")
-    tokenizer = transformers.BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)})
-    tokenizer.save_pretrained(folder)
-    return folder
+    (options,) = Transformer.check_options(tmp_path)
+    return options["model"]
 
 
 def coder_for(chosen):
@@ -80,7 +76,7 @@ def test_minilm_by_name_codes_words_that_it_never_trained_on(minilm, tmp_path):
 def test_a_model_from_a_folder_reads_long_notes_and_loads_without_that_folder(
     tiny_bert, deeptag_config, tmp_path, encoder
 ):
-    keys = {"encoder": encoder | {"model": str(tiny_bert)}}
+    keys = {"encoder": encoder | {"model": tiny_bert}}
     keys["training"] = {"epochs": 1, "min_steps": 0}
     plugdx.train(deeptag_config | keys, out := tmp_path / "model")
     shutil.rmtree(tiny_bert)

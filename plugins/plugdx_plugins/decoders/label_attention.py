@@ -5,9 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from plugdx.parts import Batch, Decoder, Slot, State
-
-from .linear import log_odds
+from plugdx.parts import Batch, Decoder, Slot, State, log_odds
 
 
 class LabelAttention(Decoder):

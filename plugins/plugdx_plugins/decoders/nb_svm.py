@@ -1,7 +1,8 @@
 """A linear SVM for each label, on terms scaled by their naive-Bayes log-count ratios."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,6 +44,10 @@ class NbSvm(Decoder):
     weight: Tensor  # [term, label], or [term, labels_per_term] beside owners
     owners: Tensor | None
     bias: Tensor
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{}, {"labels_per_term": 1}]
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

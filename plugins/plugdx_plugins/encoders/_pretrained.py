@@ -1,10 +1,13 @@
 """What encoders that start from a Hugging Face model share."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Self
+from unittest import SkipTest
 
 from pydantic import Field, PositiveInt, ValidationInfo, field_serializer, model_validator
 from torch import Tensor
@@ -47,6 +50,22 @@ class Pretrained(TextEncoder):
         tokenizer = _load("AutoTokenizer", options.model)
         definition = tokenizer.backend_tokenizer.to_str()
         return Pieces(tokenizer=definition, unknown=tokenizer.unk_token, limit=options.limit)
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        """A tiny BERT with random weights, so that the checks need no download."""
+        if find_spec("transformers") is None:
+            raise SkipTest("install plugdx[transformer]")
+        from transformers import BertConfig, BertModel, BertTokenizer
+
+        words = re.findall(r"\w+|\S", (folder / "notes.csv").read_text("utf-8").lower())
+        pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
+        sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+        config = BertConfig(vocab_size=len(pieces), num_hidden_layers=1, **sizes)
+        tokenizer = BertTokenizer(vocab={p: i for i, p in enumerate(pieces)}, strip_accents=False)
+        for part in (BertModel(config), tokenizer):
+            part.save_pretrained(folder / "bert")
+        return [{"model": str(folder / "bert")}]
 
     def untrained(self, layers: int | None) -> Any:
         """The model's first layers, with random weights."""

@@ -1,6 +1,8 @@
 """The Text CNN (Kim, 2014)."""
 
-from typing import Annotated, ClassVar
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 import torch
 from pydantic import Field, PositiveInt
@@ -12,7 +14,10 @@ from ._embedding import Embedded
 
 
 class Cnn(Embedded):
-    """Each token has a window around it, so a note may be shorter than the widest window."""
+    """The Text CNN: convolutions over word embeddings, pooled by their maximum.
+
+    Each token has a window around it, so a note may be shorter than the widest window.
+    """
 
     class Options(Embedded.Options):
         windows: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (3, 4, 5)
@@ -20,6 +25,10 @@ class Cnn(Embedded):
         maps: PositiveInt = 340
 
     defaults: ClassVar = {"training": {"epochs": 20, "batch": 32, "rate": 0.002}}
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{"maps": 8}]
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

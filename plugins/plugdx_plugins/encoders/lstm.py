@@ -1,6 +1,8 @@
 """DeepTag's encoder: an LSTM whose states are pooled by their maximum (equations 1 and 2)."""
 
-from typing import ClassVar
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
 
 import torch
 from pydantic import PositiveInt
@@ -12,7 +14,11 @@ from ._embedding import Embedded
 
 
 class Lstm(Embedded):
-    """Two one-way LSTMs over padded rows: on a CPU, packed rows cost far more than their length."""
+    """DeepTag's published BiLSTM, or its one-way LSTM.
+
+    Each direction is its own LSTM over padded rows: on a CPU, the cost of packed rows grows
+    far faster than their length.
+    """
 
     class Options(Embedded.Options):
         #: The size of the cell in each direction.
@@ -20,6 +26,10 @@ class Lstm(Embedded):
         bidirectional: bool = True
 
     defaults: ClassVar = {"training": {"epochs": 20, "batch": 32, "rate": 0.001, "clip": 5}}
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{"hidden": 16}, {"hidden": 16, "bidirectional": False}]
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

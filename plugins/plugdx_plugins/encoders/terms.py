@@ -1,7 +1,8 @@
 """Notes as sparse, weighted counts of terms."""
 
-from collections.abc import Iterable
-from typing import ClassVar, Literal
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -39,6 +40,10 @@ class TermCounts(TextEncoder):
             fragments=options.fragment_length if options.fragments else 0,
             **options.model_dump(include={"opening", "limit", "min_count", "size"}),
         )
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{}, {"weighting": "presence"}]
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

@@ -14,7 +14,7 @@ from ._pretrained import Pretrained, mean_over
 
 
 class Transformer(Pretrained):
-    """Reads a note in chunks that do not overlap. Its state is the mean of the pieces' states."""
+    """A pretrained transformer that reads a note in chunks, and pools its pieces by their mean."""
 
     class Options(Pretrained.Options):
         #: Keep only this many of the first layers; null for all.
@@ -28,6 +28,7 @@ class Transformer(Pretrained):
         "decoder": "label_attention",
         "training": {
             "epochs": 3,
+            "min_steps": 300,
             "batch": 8,
             "rate": 0.003,
             "weight_decay": 0.01,

@@ -5,9 +5,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional
 
-from plugdx.parts import Batch, Loss, Slot, Trace
-
-from .labels import known_mean
+from plugdx.parts import Batch, Loss, Slot, Trace, known_mean
 
 
 class _Grouped(Loss):
@@ -22,9 +20,13 @@ class _Grouped(Loss):
 
 
 class Cluster(_Grouped):
-    """Equation 5. A label with no group counts in the norm and the overall mean only."""
+    """DeepTag's cluster penalty (equation 5), which draws a group's label vectors together.
+
+    A label with no group counts in the norm and the overall mean only.
+    """
 
     class Options(Loss.Options):
+        #: The strengths of the three terms.
         norm: NonNegativeFloat = 1e-4
         between: NonNegativeFloat = 1e-3
         within: NonNegativeFloat = 1e-3
@@ -43,7 +45,7 @@ class Cluster(_Grouped):
 
 
 class MetaDisease(_Grouped):
-    """Equations 6 and 7: cross-entropy of "any label of the group", worked in logarithms.
+    """DeepTag-M's meta-disease loss (equations 6 and 7): cross-entropy of "any label of a group".
 
     A group's truth is known if one of its labels is known to be present, or all to be absent.
     """
@@ -54,7 +56,7 @@ class MetaDisease(_Grouped):
     needs = frozenset({"groups"})
 
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
-        present = batch.targets @ self.members.T > 0  # [batch, group]
+        present = (batch.targets * batch.known) @ self.members.T > 0  # [batch, group]
         known = present | ((~batch.known).float() @ self.members.T == 0)
         hazard = functional.softplus(trace.logits) @ self.members.T  # -log p(no label)
         # Where the hazard underflows, p(any label) is the sum of the labels' odds.
