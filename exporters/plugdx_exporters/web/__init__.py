@@ -42,7 +42,7 @@ class Web(Exporter):
         header = {
             "title": options.title or model.folder.resolve().name,
             "intended_use": manifest["config"].get("intended_use"),
-            "certificate": manifest.get("certificate", {}).get("statement"),
+            "certificate": manifest.get("certificate"),
             "model": manifest["files"]["model.onnx"][:8],
             "plugdx": version("plugdx"),
         }

@@ -13,7 +13,7 @@ _SETTINGS = {
     "tokens": set(),
     "terms": {"pairs", "fragments", "opening", "opening_count"},
     "concepts": {"term_list"},
-    "pieces": {"source", "unknown"},
+    "pieces": {"digest", "unknown"},
 }
 _BERT = {"normalizer": "BertNormalizer", "pre_tokenizer": "BertPreTokenizer", "model": "WordPiece"}
 

@@ -3,13 +3,16 @@
 // A record is a Map from column to text. The page offers a question's own categories, so it has
 // no need of their other spellings.
 
-import { category, fold, number, spell } from "./cells.js";
+import { BadCell, category, fold, number, spell } from "./cells.js";
 
 /** The graph's value for a numeric or categorical answer (NaN for none), and its flag. */
 export function codeAnswer(question, cell) {
   const key = category(cell);
   if (!key || question.missing.some((code) => category(code) === key)) return { value: NaN };
-  if (question.kind === "categorical") return { value: question.categories.indexOf(cell) };
+  if (question.kind === "categorical") {
+    if (!question.categories.includes(cell)) throw new BadCell("is not one of the choices");
+    return { value: question.categories.indexOf(cell) };
+  }
   const [value, [low, high]] = [number(cell), question.limits];
   return { value, flag: value < low || value > high ? "out_of_range" : undefined };
 }

@@ -1,0 +1,218 @@
+"""The page for notes, and the ports of the runtime's rules for reading text and cells."""
+
+import json
+import math
+import random
+import shutil
+import unicodedata
+from types import SimpleNamespace
+
+import pytest
+
+import plugdx_runtime
+from plugdx._text_inputs import Concepts, Pieces, Terms, Tokens
+from plugdx.exporting import write_manifest
+from plugdx_exporters.web._support import check_supported
+from plugdx_runtime import _cells
+from plugdx_runtime._text import TextCoder
+
+NOTE = "😀 There is OTITIS with FIÈVRE. <img src=x onerror=alert(1)>\nThere is lobar pneumonia."
+DOUBTFUL = ["There is pleural effusion.", "effusion", "otitis", "There is femoral.", "No today."]
+WORDS = """
+    fièvre Fie\u0300vre no pleural effusion İSTANBUL straße ΟΞΥΣ οξύς µg ﬁèvre ǅ 39,5 x² ½
+    发热 \U00020000\U00020001 ねつ ไข้ 발열 حمّى बुख़ार \u0301 𝐟𝐞𝐯𝐞𝐫𝐢𝐬𝐡 😀 ❤\ufe0f
+    constructor __proto__ [SEP] <unknown> <b> c0032227|C0013687; don't a-b $5 ^ «oui» …
+"""
+AWKWARD = [
+    *WORDS.split(),
+    *"\x00\x1c\x85\xa0\xad\u200b\u2028\u3000\ufeff\ufffd\ue000\t\n.,",
+    "a" * 120,
+]
+
+
+@pytest.fixture(scope="module")
+def coder(deeptag_model, tmp_path_factory):
+    """The shared model, with a cut-off and a certificate, reading 700 tokens at most."""
+    folder = shutil.copytree(deeptag_model.folder, tmp_path_factory.mktemp("coder") / "coder")
+    manifest = deeptag_model.manifest
+    texts = [text | {"limit": 700} for text in manifest["texts"]]
+    certificate = {"statement": "At most <1> in 10.", "assumption": "Like notes only."}
+    risks = sorted(
+        row["risk"]
+        for row in plugdx_runtime.load(folder).predict([{"text": note} for note in DOUBTFUL])
+    )
+    changes = {"texts": texts, "cutoff": (risks[2] + risks[3]) / 2, "certificate": certificate}
+    write_manifest(folder, manifest | changes)
+    return plugdx_runtime.load(folder)
+
+
+@pytest.fixture(scope="module")
+def tab(new_tab, coder, export, serving):
+    names = coder.folder.with_name("names.csv")
+    names.write_text("label,name\notitis,Otite <b>aiguë</b>\n", encoding="utf-8")
+    site = export(coder.folder, coder.folder.with_name("site"), f"label_names={names}")
+    with serving(site) as address:
+        tab = new_tab().open(address)
+        yield tab
+    assert not tab.faults
+
+
+def awkward_notes(count, seed):
+    chance = random.Random(seed)
+    return [
+        "".join(
+            w + chance.choice(["", " ", " "])
+            for w in chance.choices(AWKWARD, k=chance.randrange(30))
+        )
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_an_accented_note_gets_the_probabilities_and_evidence_of_python(tab, coder, form):
+    record = {"text": unicodedata.normalize(form, NOTE)}
+    (expected,) = coder.predict([record])
+    assert expected["labels"] == "otitis|pneumonia"
+    tab.paste(record["text"])
+    assert tab.probabilities == pytest.approx(
+        {x: expected[f"p_{x}"] for x in coder.labels}, abs=1e-4
+    )
+    assert tab.page.locator(".assigned").count() == 2
+    for label, spans in coder.evidence(record).items():
+        tab.page.press(f"[data-label={label}] button", "Enter")
+        marked = [span["text"] for span in sorted(spans, key=lambda span: span["start"])]
+        assert marked and tab.page.locator("mark").all_text_contents() == marked
+
+
+def test_markup_in_a_note_or_a_name_stays_text(tab):
+    tab.paste(NOTE)
+    assert tab.page.text_content(".marked") == NOTE
+    assert "Otite <b>aiguë</b>" in tab.page.inner_text("#bars")
+    assert "At most <1> in 10." in tab.page.inner_text("#certificate")
+    assert tab.page.locator("body :is(img, b)").count() == 0
+
+
+def test_a_note_needs_review_when_python_abstains(tab, coder):
+    notes = [*DOUBTFUL, "zzz"]
+    abstains = [row["abstain"] for row in coder.predict([{"text": note} for note in notes])]
+    assert not all(abstains) and sum(abstains) > 1
+    assert [tab.paste(note).verdict.startswith("Needs review") for note in notes] == abstains
+
+
+def test_a_cut_note_is_flagged(tab):
+    tab.paste("There is pleural effusion" + "." * 700)
+    assert tab.verdict.startswith("Needs review") and "only its beginning was read" in tab.verdict
+
+
+def test_codes_never_stand_beside_a_note_that_has_changed(tab):
+    tab.paste(NOTE)
+    left = tab.page.locator("textarea").evaluate(
+        """(field) => {
+          field.value = "No otitis.";
+          field.dispatchEvent(new Event("input"));
+          return document.querySelectorAll("#bars, #verdict *, #evidence:not([hidden])").length;
+        }"""
+    )
+    assert left == 0
+    assert tab.restart().page.input_value("textarea") == ""
+
+
+def test_the_port_finds_the_evidence_that_python_finds(tab, coder, make_notes):
+    filler = " ".join(f"w{number}" for number in range(300))  # words enough to be tried in groups
+    notes = [*make_notes(8, seed=5)["text"], f"{filler}. There is femoral fracture."]
+    notes += ["No pleural effusion. There is pleural effusion. There is pleural-effusion."]
+    notes += ["There is lobar pneumonia. There is pleural effusion. " * 6]
+    found = tab.run(
+        """
+        const model = await (await load("model")).loadModel();
+        const { evidence } = await load("evidence");
+        const find = async (r) => [...(await evidence(model, r, await model.predict(r)))];
+        return Promise.all(given.map((note) => find(new Map([["text", note]]))));
+        """,
+        notes,
+    )
+
+    def weights(labelled):
+        return {(x, s["start"], s["text"]): s["weight"] for x, spans in labelled for s in spans}
+
+    for note, ported in zip(notes, found, strict=True):
+        expected = weights(coder.evidence({"text": note}).items())
+        # Near a probability of 1, one step of float32 is a large step in log odds.
+        assert weights((coder.labels[i], s) for i, s in ported) == pytest.approx(expected, abs=0.1)
+    assert sum(map(bool, found)) > 5
+
+
+def word_pieces(**normalizer):
+    tokenizers = pytest.importorskip("tokenizers")
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece())
+    tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(**normalizer)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    special = ["[UNK]", "[SEP]"]
+    trainer = tokenizers.trainers.WordPieceTrainer(vocab_size=220, special_tokens=special)
+    tokenizer.train_from_iterator([word for word in AWKWARD if word != "😀"], trainer)
+    return Pieces(tokenizer=tokenizer.to_str(), unknown="[UNK]", limit=150)
+
+
+def term_list(folder):
+    rows = "pleural effusion,C1\npleural,C2\nno pleural effusion,C3\nFièvre,C4\n发热,C4\n"
+    (folder / "terms.csv").write_text(f"term,concept\n{rows}", encoding="utf-8")
+    return Concepts(term_list=folder / "terms.csv", min_count=1)
+
+
+READINGS = {
+    "tokens": lambda _: Tokens(limit=25),
+    "words": lambda _: Terms(),
+    "terms": lambda _: Terms(pairs=True, fragments=5, opening=4, limit=25),
+    "concept ids": lambda _: Concepts(limit=15),
+    "term list": term_list,
+    "uncased pieces": lambda _: word_pieces(lowercase=True),
+    "cased pieces": lambda _: word_pieces(lowercase=False),
+}
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_the_port_reads_text_as_python_does(tab, name, tmp_path):
+    reading, phrases = READINGS[name](tmp_path), "no pleural effusion, pleural effusion pleural no"
+    vocabulary = reading._fit([*awkward_notes(200, seed=0), phrases])
+    text = {"name": "text0", "question": "text", "vocabulary": "text0.json"}
+    text |= reading.model_dump(mode="json")
+    (tmp_path / text["vocabulary"]).write_text(json.dumps(vocabulary))
+    check_supported(SimpleNamespace(folder=tmp_path, manifest={"texts": [text]}))
+    notes = [*awkward_notes(300, seed=1), *AWKWARD, phrases, "zzz ."]
+    found = tab.run(
+        """
+        const [text, vocabulary, notes] = JSON.parse(given);
+        const coder = new (await load("text")).TextCoder(text, vocabulary);
+        return JSON.stringify(notes.map((note) => Object.values(coder.code(note))));
+        """,
+        json.dumps([text, vocabulary, notes]),
+    )
+    coded = map(TextCoder(text, vocabulary).code, notes)
+    expected = [[ids.tolist(), counts.tolist(), cut] for ids, counts, cut in coded]
+    assert dict(zip(notes, json.loads(found), strict=True)) == dict(
+        zip(notes, expected, strict=True)
+    )
+
+
+def test_the_port_reads_cells_as_python_does(tab):
+    chance = random.Random(0)
+    parts = [*"0011259..,,-+eE −\xa0\x1c\ufeff٣", "000", "234", "e+03", "e-05", "e+16", "e+39"]
+    cells = ["".join(chance.choices(parts, k=chance.randint(1, 4))) for _ in range(3000)]
+    cells += [*_cells.NOTHING, *_cells._BOOLEANS, " Yes", "N/A", "inf", "0x10", "1_0", "1,234", "É"]
+
+    def number(cell):
+        try:
+            return None if math.isnan(value := _cells.number(cell)) else value
+        except ValueError:
+            return "refused"
+
+    found = tab.run(
+        """
+        const { boolean, category, number } = await load("cells");
+        const read = (cell) => { try { return number(cell); } catch { return "refused"; } };
+        return JSON.stringify(JSON.parse(given).map((c) => [c, category(c), boolean(c), read(c)]));
+        """,
+        json.dumps(cells),
+    )
+    expected = [[cell, _cells.category(cell), _cells.boolean(cell), number(cell)] for cell in cells]
+    assert json.loads(found, parse_int=float) == expected
