@@ -98,7 +98,7 @@ class Model:
             warn_absent(table, schema, columns)
         output = self._runtime._predictions(self._runtime._code(columns, len(table)))
         if schema.id and (found := table.find(schema.id)):
-            output = {schema.id: table.cells(found), **output}
+            output = {schema.id: table.texts(found), **output}
         if evidence:
             if not self.manifest["texts"]:
                 raise UserError("evidence is spans of text, and this model reads none")

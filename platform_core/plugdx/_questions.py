@@ -1,7 +1,7 @@
 """Fits each question on the training records: its categories, scale, limits and level."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,15 @@ def fit_questions(
     answered = {q.name: answered_by(q, records) for q in questions}
     asked = [question for question in questions if answered[question.name].any()]
     levels = _levels(config, answered)
-    details: dict[str, dict[str, Any]] = {name: {} for name in answered}
+    details: dict[str, dict[str, Any]] = {
+        name: {"level": levels[name], "answer_rate": float(rows.mean())}
+        for name, rows in answered.items()
+    }
     for pattern, given in config.questions.items():
         for name in _matching(pattern, list(answered), "questions"):
             details[name] |= given.model_dump(exclude_unset=True)
     return tuple(
-        q.model_copy(update={**_fitted(q, records), **details[q.name], "level": levels[q.name]})
+        q.model_copy(update=_fitted(q, records.columns, answered[q.name]) | details[q.name])
         for q in asked
     )
 
@@ -53,11 +56,13 @@ def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
     return np.array([_cells.category(cell) not in missing for cell in cells], bool)[index]
 
 
-def _fitted(question: Question, records: Records) -> dict[str, Any]:
+def _fitted(question: Question, columns: Mapping[str, Column], answered: Column) -> dict[str, Any]:
     if question.kind == "text":
         return {}
-    answers = records.columns[question.name][answered_by(question, records)]
-    return _fit_numbers(answers) if question.kind == "numeric" else _fit_categories(answers)
+    answers = columns[question.name][answered]
+    return (
+        _fit_numbers(answers) if question.kind == "numeric" else _fit_categories(question, answers)
+    )
 
 
 def _fit_numbers(values: Column) -> dict[str, Any]:
@@ -71,7 +76,7 @@ def _fit_numbers(values: Column) -> dict[str, Any]:
     }
 
 
-def _fit_categories(column: Column) -> dict[str, Any]:
+def _fit_categories(question: Question, column: Column) -> dict[str, Any]:
     cells, index = distinct_cells(column)
     counts = Counter[str]()
     for cell, count in zip(cells, np.bincount(index, minlength=len(cells)), strict=True):
@@ -80,7 +85,11 @@ def _fit_categories(column: Column) -> dict[str, Any]:
     yes_no = all(_cells.boolean(spelling) is not None for spelling in spellings)
     key = category_key(yes_no)
     commonest = {key(spelling): spelling for spelling in reversed(spellings)}
-    return {"yes_no": yes_no, "categories": tuple(commonest[k] for k in sorted(commonest))}
+    return {
+        "yes_no": yes_no,
+        "categories": tuple(commonest[k] for k in sorted(commonest)),
+        "synonyms": {other: to for other, to in question.synonyms.items() if key(to) in commonest},
+    }
 
 
 def _levels(config: Config, answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:

@@ -30,6 +30,8 @@ class Question(Options):
     cost: float = 1
     level: int = 0
 
+    #: The share of the training records that answer it.
+    answer_rate: float = 1
     #: Encoders get a category as its place in this list.
     categories: tuple[str, ...] = ()
     yes_no: bool = False
@@ -57,6 +59,8 @@ class Schema(Options):
     #: The column of joined labels. Without one, each label is a yes/no column of its own name.
     label_column: str | None = None
     separator: str = "|"
+    #: The config's patterns for yes/no label columns, so that evaluation can report new ones.
+    label_patterns: tuple[str, ...] = ()
     #: Label -> its group in the hierarchy.
     groups: dict[str, str] = {}
     id: str | None = None

@@ -10,6 +10,7 @@ _READING = {
     "decimal": "the decimal mark, . or ,",
     "thousands": "the thousands mark, . or ,",
     "sheet": "the sheet of a workbook, by name",
+    "columns": "the names of the columns, for a file without a header",
 }
 
 
@@ -26,7 +27,7 @@ def add_data(parser: ArgumentParser, what: str) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help=what)
     group = parser.add_argument_group("reading DATA")
     for name, text in _READING.items():
-        group.add_argument(f"--{name}", help=text)
+        group.add_argument(f"--{name}", help=text, nargs="+" if name == "columns" else None)
 
 
 def reading(arguments: Namespace) -> dict[str, Any]:
