@@ -3,7 +3,8 @@
 import difflib
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from . import _cells
 from ._coding import Feed, join_fields, pad
 from ._errors import DataWarning, UserError
-from ._information import likely_answers, mutual_information
+from ._information import information_gain, likely_answers
 
 if TYPE_CHECKING:
     from ._model import Model
@@ -32,6 +33,8 @@ class Consultation:
     def answer(self, question: str, value: Any) -> None:
         """Give or correct an answer. An empty value retracts it."""
         name = self._name(question)
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            raise UserError(f"'{name}': expected a single value")
         given = {**self._answers, name: value}
         if not _cells.spell(value):
             del given[name]
@@ -111,8 +114,8 @@ class Consultation:
         """
         cost = {name: question["cost"] for name, question in self._coder.questions.items()}
         for question, amount in (costs or {}).items():
-            if not amount > 0:
-                raise UserError(f"the cost of '{question}' must be above zero")
+            if not (isinstance(amount, Real) and amount > 0):
+                raise UserError(f"the cost of '{question}' must be a number above zero")
             cost[self._name(question)] = amount
         gains = self._information([name for name in self._places if name not in self._answers])
         texts = [n for n in self._coder.columns.values() if n not in self._places]
@@ -122,7 +125,10 @@ class Consultation:
         ]
 
     def _information(self, names: list[str]) -> dict[str, float]:
-        """Try each question's likely answers, all in one run of the graph."""
+        """Try each question's likely answers, all in one run of the graph.
+
+        A question tells nothing unless it gets an answer, so one that seldom does counts for less.
+        """
         if not names:
             return {}
         likely = [likely_answers(self._coder.questions[n], self._decoded(n)) for n in names]
@@ -131,8 +137,9 @@ class Consultation:
         places = np.repeat([self._places[name] for name in names], sizes)
         feed["answers"][np.arange(len(places)), places] = np.concatenate([v for v, _ in likely])
         outcomes = np.split(self._run(feed)[0], np.cumsum(sizes)[:-1])
+        now, questions = self._results()[0][0], self._coder.questions
         return {
-            name: mutual_information(chances, outcome)
+            name: questions[name]["answer_rate"] * information_gain(chances, outcome, now)
             for name, (_, chances), outcome in zip(names, likely, outcomes, strict=True)
         }
 

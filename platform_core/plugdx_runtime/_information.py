@@ -23,11 +23,11 @@ def likely_answers(question: Mapping[str, Any], decoded: _Array) -> tuple[_Array
     return values, chances / chances.sum()
 
 
-def mutual_information(chances: _Array, probabilities: _Array) -> float:
-    """Between an answer and each label, summed; ``probabilities`` is ``[answer, label]``."""
-    return float((_entropy(chances @ probabilities) - chances @ _entropy(probabilities)).sum())
+def information_gain(chances: _Array, after: _Array, now: _Array) -> float:
+    """The expected divergence of ``after [answer, label]`` from ``now [label]``, over all labels.
 
-
-def _entropy(probability: _Array) -> _Array:
-    p = np.clip(probability.astype(float), 1e-12, 1 - 1e-12)
-    return -p * np.log(p) - (1 - p) * np.log1p(-p)
+    This is the mutual information between the answer and each label, plus what it tells that the
+    question has an answer at all.
+    """
+    p, q = (np.clip(x.astype(float), 1e-12, 1 - 1e-12) for x in (after, now))
+    return float(chances @ (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))).sum(axis=1))

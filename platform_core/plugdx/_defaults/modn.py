@@ -14,7 +14,11 @@ BASE: dict[str, Any] = {
 }
 
 #: For a kind of question that the chosen encoder cannot serve.
-ENCODERS: dict[str, Any] = {"numeric": "additive", "categorical": "additive", "text": "terms"}
+ENCODERS: dict[str, Any] = {
+    "numeric": "additive",
+    "categorical": "additive",
+    "text": {"type": "terms", "fragments": 0, "size": 5000},
+}
 
 #: The members of a config that names no encoder, decoder or preset. The first, with the additive
 #: encoder's own defaults, finds cut-offs and interactions. The second is nearly a logistic
@@ -24,7 +28,7 @@ MEMBERS: list[dict[str, Any]] = [
     {
         "encoder": {"type": "additive", "bins": 8, "bend": 0.15, "slope": 0.5},
         "decoder": "linear",
-        "losses": ["bce", {"type": "ridge", "weight": 4}, {"type": "decoder_ridge", "weight": 4}],
+        "penalties": [{"type": "ridge", "weight": 4}, {"type": "decoder_ridge", "weight": 4}],
         "training": {"min_steps": 60},
     },
 ]
@@ -35,6 +39,7 @@ ANSWERS: dict[str, Any] = {
     "state": 64,
     "thinned": 0.8,
     "losses": ["known_answers", "unknown_answers"],
+    "penalties": [],
     "training": {"epochs": 1, "min_steps": 200, "batch": 128, "rate": 0.02},
 }
 
@@ -45,6 +50,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "decoder": "linear",
         "answer_decoder": {"type": "answers", "hidden": 10, "shared": False},
         "losses": ["bce", "known_answers", "unknown_answers", "idempotence", "state_change"],
+        "penalties": [],
         "steps": "every_answer",
         "levels": "infer",
         "answer_state": "frozen",

@@ -12,6 +12,9 @@ from .blueprint import Blueprint, Setting
 from .inputs import Inputs, Selection
 from .member import Member, side_by_side
 
+# A note's terms share a length of 1. Enlarged, each counts about as much as a yes/no answer.
+_TERM_SIZE = 4
+
 
 @dataclass(frozen=True)
 class _Step:
@@ -31,9 +34,10 @@ class _Projection(nn.Module):
     def __init__(self, encoder: TextEncoder, width: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(0.01 * torch.randn(encoder.width, width))
+        self._size = _TERM_SIZE if encoder.sparse else 1
 
     def forward(self, state: State) -> Tensor:
-        return state.project(self.weight)
+        return state.project(self.weight) * self._size
 
 
 class MoDN(Member):
@@ -78,6 +82,15 @@ class MoDN(Member):
     def decode_answers(self, states: Tensor) -> Tensor:
         """``[batch, place]``: every answer decoder's output."""
         return side_by_side([decoder(states) for decoder in self.answer_decoders])
+
+    def needed_weights(self, needs: Set[str]) -> dict[str, Tensor]:
+        """The projections of free text carry answers into the state too."""
+        fields = super().needed_weights(needs)
+        texts = [fitting.weight for fitting in self.fittings if isinstance(fitting, _Projection)]
+        if texts and "answer_vectors" in needs:
+            others = [fields["answer_vectors"]] if "answer_vectors" in fields else []
+            fields["answer_vectors"] = torch.cat([*others, *texts])
+        return fields
 
     def offers(self) -> set[str]:
         decoded = ["decoded"] if len(self.answer_decoders) else []

@@ -1,5 +1,9 @@
 """MoDN's feature decoders."""
 
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -16,6 +20,10 @@ class AnswerDistributions(AnswerDecoder):
         shared: bool = True
 
     owner: Tensor
+
+    @classmethod
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+        return [{}, {"shared": False}]
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

@@ -6,9 +6,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from plugdx.parts import Batch, Decoder, Slot, State
-
-from .linear import log_odds
+from plugdx.parts import Batch, Decoder, Slot, State, log_odds
 
 
 class Mlp(Decoder):
@@ -20,7 +18,7 @@ class Mlp(Decoder):
         #: Whether there is a linear path.
         skip: bool = True
 
-    needs = frozenset({"dense"})
+    needs = frozenset()
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)
@@ -33,5 +31,6 @@ class Mlp(Decoder):
         self.outer.bias.copy_(log_odds(batch for _, batch in batches))
 
     def forward(self, state: State) -> Tensor:
-        logits: Tensor = self.outer(self.inner(state.values).relu())
-        return logits if self.skip is None else logits + self.skip(state.values)
+        hidden = (state.project(self.inner.weight.T) + self.inner.bias).relu()
+        logits: Tensor = self.outer(hidden)
+        return logits if self.skip is None else logits + state.project(self.skip.weight.T)

@@ -52,8 +52,7 @@ class Additive(Encoder):
 
     defaults = {
         "decoder": "mlp",
-        "losses": [
-            "bce",
+        "penalties": [
             {"type": "group_lasso", "weight": 11},
             {"type": "decoder_ridge", "weight": 0.75},
         ],
