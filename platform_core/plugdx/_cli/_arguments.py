@@ -10,7 +10,6 @@ _READING = {
     "decimal": "the decimal mark, . or ,",
     "thousands": "the thousands mark, . or ,",
     "sheet": "the sheet of a workbook, by name",
-    "columns": "the names of the columns, for a file without a header",
 }
 
 
@@ -27,7 +26,7 @@ def add_data(parser: ArgumentParser, what: str) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help=what)
     group = parser.add_argument_group("reading DATA")
     for name, text in _READING.items():
-        group.add_argument(f"--{name}", help=text, nargs="+" if name == "columns" else None)
+        group.add_argument(f"--{name}", help=text)
 
 
 def reading(arguments: Namespace) -> dict[str, Any]:
