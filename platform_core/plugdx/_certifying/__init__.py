@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime._manifest import GRAPH
 
 from .._coverage import Array, Error, record_errors
-from .._folder import check_replaceable, replacing, write_manifest
+from .._folder import WEIGHTS, check_replaceable, replacing, write_manifest
 from .._labelled import ModelSource, learned_from, read_labelled
 from .._model import Model, Source, load
 from .._records import Records
@@ -49,9 +50,10 @@ def certify(
             f"{records.source} was used in training, as the model's '{split}' data. "
             "A certificate takes records that the model has not seen"
         )
+    names = _own_files(model, Path(out))
     certificate = _certificate(model, records, promise)
     with replacing(Path(out)) as folder:
-        for name in model.manifest["files"]:
+        for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(model.folder / name, folder / name)
         changes = {"cutoff": certificate["cutoff"], "certificate": certificate}
@@ -71,6 +73,23 @@ def _checked(risk: float, confidence: float, error: Error) -> Promise:
     if error not in ("record", "label"):
         raise UserError(f"error is '{error}'; it is 'record' or 'label'")
     return Promise(float(risk), float(confidence), error)
+
+
+def _own_files(model: Model, out: Path) -> set[str]:
+    """Without those that an export adds: its page or test vectors hold the old cut-off."""
+    files = model.manifest["files"].keys()
+    own = files & {GRAPH, WEIGHTS, *(text["vocabulary"] for text in model.manifest["texts"])}
+    if files - own:
+        if out.resolve() == model.folder.resolve():
+            raise UserError(
+                f"{out} is an export, which cannot be certified in place. "
+                "Name another folder for the output, and export that"
+            )
+        message = (
+            f"{model.folder} is an export, and {out} gets only its model: export that to ship it"
+        )
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return own
 
 
 def _certificate(model: Model, records: Records, promise: Promise) -> dict[str, Any]:

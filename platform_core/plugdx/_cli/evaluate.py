@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
         **_arguments.reading(arguments),
     )
     groups = {
-        f"{column} {name}": scores
+        f"{column}: {name}": scores
         for column, each in metrics["by"].items()
         for name, scores in each.items()
     }

@@ -34,7 +34,7 @@ def audit(schema: Schema, records: Records, coded: Coded | None) -> dict[str, An
     if not judged or len(np.unique(records.patients)) < _FOLDS:
         return {"missingness_auroc": None, "labels": {}}
     held = folds(records, _FOLDS, seed=0)
-    pattern, questions = _answered(schema, records), _binned(schema, coded)
+    pattern, questions = _answered(schema, records), _binned(schema, coded) if coded else {}
     labels: dict[str, dict[str, Any]] = {}
     for label, targets in judged:
         alone = {name: _by_bin(bins, targets, held) for name, bins in questions.items()}
@@ -55,11 +55,11 @@ def _answered(schema: Schema, records: Records) -> Array:
     return answered[:, answered.any(axis=0) & ~answered.all(axis=0)].astype(np.float32)
 
 
-def _binned(schema: Schema, coded: Coded | None) -> dict[str, Array]:
+def _binned(schema: Schema, coded: Coded) -> dict[str, Array]:
     """Each question's answers as small integers, with 0 for no answer."""
     questions = [question for question in schema.questions if question.kind != "text"]
     bins = {}
-    for question, values in zip(questions, coded.answers.T if coded else (), strict=True):
+    for question, values in zip(questions, coded.answers.T, strict=True):
         given = values[~np.isnan(values)]
         edges = np.unique(given)
         if question.kind == "numeric" and len(edges) > _BINS:

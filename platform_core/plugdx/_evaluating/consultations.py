@@ -89,8 +89,9 @@ def course(model: Model, table: Table, records: Records, wanted: object) -> dict
             visit.answer(column, records.columns[column][row])
             if column in visit.answers:
                 answer = _cells.spell(records.columns[column][row])
-                shown = f"{question.choices.get(answer, answer)} {question.unit or ''}".strip()
-                step = f"{question.wording or column}: {shown}"
+                choices = {_cells.category(code): text for code, text in question.choices.items()}
+                shown = f"{choices.get(_cells.category(answer), answer)} {question.unit or ''}"
+                step = f"{question.wording or column}: {shown}".strip()
                 steps.append({"step": step, "probabilities": visit.probabilities})
     truth = dict(zip(model.labels, records.targets[row].tolist(), strict=True))
     return {"steps": steps, "truth": truth}
@@ -99,7 +100,7 @@ def course(model: Model, table: Table, records: Records, wanted: object) -> dict
 def _row(model: Model, table: Table, wanted: object) -> int:
     """The first record with this id; without a column of ids, the row as the file numbers it."""
     column = model._schema.id and table.find(model._schema.id)
-    names = table.cells(column) if column else table.rows
+    names = table.cells(column) if column else table._rows
     for row, name in enumerate(names):
         if _cells.spell(name) == _cells.spell(wanted):
             return row

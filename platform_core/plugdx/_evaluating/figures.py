@@ -24,7 +24,9 @@ def draw_figures(metrics: Metrics) -> dict[str, str]:
     if shown:
         axes = "Predicted probability", "Observed share of positives"
         figures["calibration"] = _panels(shown, _calibration, *axes)
-        figures["decision_curves"] = _panels(shown, _decisions, "Probability to act", "Net benefit")
+        figures["decision_curves"] = _panels(
+            shown, _decisions, "Threshold probability", "Net benefit"
+        )
     if "questions_asked" in metrics:
         figures["questions_asked"] = _questions_asked(metrics["questions_asked"])
     return figures
@@ -62,7 +64,7 @@ def _decisions(axes: Axes, label: Metrics) -> None:
     axes.plot(curve["threshold"], curve["everyone"], color=ORANGE, linestyle="--", linewidth=1.2)
     axes.plot(curve["threshold"], curve["model"], color=BLUE)
     axes.set_ylim(-0.15 * share, 1.05 * share)
-    axes.yaxis.set_major_locator(MaxNLocator(3))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 @as_svg
@@ -72,7 +74,7 @@ def _risk_coverage(metrics: Metrics) -> Figure:
     for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         axes.plot(curve["coverage"], curve[key], color=BLUE, label="least risky first")
         axes.axhline(curve[key][-1], color=GREY, linestyle="--", linewidth=1, label="random order")
-        if key == "error" and metrics["accepted_error"] is not None:
+        if key == "error" and metrics["accepted_error"] is not None and metrics["coverage"] < 1:
             point = metrics["coverage"], metrics["accepted_error"]
             axes.plot(*point, "o", color=ORANGE, label="this model's cut-off", clip_on=False)
         axes.set(title=title, xlabel="Records accepted", ylabel="Error among them", xlim=(0, 1))

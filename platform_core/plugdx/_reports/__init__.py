@@ -18,8 +18,6 @@ def render(template: str, **values: Any) -> str:
         loader=PackageLoader("plugdx", "_reports"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"image": _image, "number": _number, "count": "{:,}".format}
     return environment.get_template(template).render(values)
