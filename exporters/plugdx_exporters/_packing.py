@@ -78,7 +78,7 @@ def _quantised(model: Model, out: Path) -> dict[str, Any]:
         warnings.warn(
             "int8 changes the predictions, so this export has neither the model's certificate "
             "nor its certified cut-off. Export with --format onnx --int8, certify that folder, "
-            "and ship or export the result",
+            "and export the result",
             DataWarning,
             stacklevel=2,
         )

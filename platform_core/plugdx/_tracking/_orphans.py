@@ -1,11 +1,12 @@
-"""Finds runs whose process was killed outright, and so could not end them.
+"""Finds runs that were never ended, because their process was killed or their server was away.
 
-A live run holds a lock in the user's cache folder. The system frees it when the process dies.
+A run leaves a mark in the user's cache folder until it ends. Its process holds a lock beside the
+mark, which the system frees when the process dies.
 """
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,44 +14,36 @@ from filelock import FileLock
 from ._names import short_hash
 
 
-@contextmanager
-def marked_alive(uri: str, run: str) -> Iterator[None]:
-    mark = _folder() / f"{short_hash(uri)}-{run}.run"
-    lock = _lock(mark)
-    with suppress(OSError):  # a run matters more than its mark
-        mark.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-        mark.touch()
-    try:
-        yield
-    finally:
-        if lock.is_locked:
-            _clear(mark, lock)
+class Mark:
+    def __init__(self, uri: str, run: str) -> None:
+        self.run = run
+        self._path = _folder() / f"{short_hash(uri)}-{run}.run"
+        self._lock = FileLock(self._path.with_suffix(".lock"), timeout=0)
+
+    def hold(self) -> bool:
+        """False if a live process holds it, or the cache folder cannot be written."""
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+            self._path.touch()
+        return self._lock.is_locked
+
+    def release(self, ended: bool) -> None:
+        with suppress(OSError):
+            if ended:
+                self._path.unlink(missing_ok=True)
+            self._lock.release()
+            Path(self._lock.lock_file).unlink()
 
 
 def orphans(uri: str) -> Iterator[str]:
-    """The ids of this user's dead runs in a store. Each is forgotten once it has been handled."""
-    for mark in _folder().glob(f"{short_hash(uri)}-*.run"):
-        lock = _lock(mark)
-        try:
-            lock.acquire()
-        except OSError:  # it is held
-            continue
-        if mark.exists():
-            yield mark.stem.partition("-")[2]
-        _clear(mark, lock)
+    """The ids of this user's abandoned runs in a store. Each is forgotten once it is handled."""
+    for path in _folder().glob(f"{short_hash(uri)}-*.run"):
+        if (mark := Mark(uri, path.stem.partition("-")[2])).hold():
+            yield mark.run
+            mark.release(ended=True)
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "plugdx", "running")
-
-
-def _lock(mark: Path) -> FileLock:
-    return FileLock(mark.with_suffix(".lock"), timeout=0)
-
-
-def _clear(mark: Path, lock: FileLock) -> None:
-    mark.unlink(missing_ok=True)
-    lock.release()
-    with suppress(OSError):
-        Path(lock.lock_file).unlink()
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(cache, "plugdx", "running")

@@ -7,7 +7,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +16,7 @@ from plugdx_runtime import DataWarning, UserError
 
 from .._plugins import choose
 from ._names import parameters, safe_key, short_hash
-from ._orphans import marked_alive, orphans
+from ._orphans import Mark, orphans
 from ._registry import register_version
 from ._store import connect, failure, is_absent, local_store, reported, require_answer, tracking_uri
 
@@ -80,7 +80,7 @@ class Entries:
             self._client.log_text(self.id, names, f"metric_names/{short_hash(names)}.json")
             self._renamed = {}
 
-    def _attempt(self, task: str, action: Callable[[], object]) -> None:
+    def _attempt(self, task: str, action: Callable[[], object]) -> bool:
         """A server that is away is reported once; any other failure, each time."""
         was_away, self._away = self._away, True
         try:
@@ -91,6 +91,8 @@ class Entries:
             if not was_away:
                 message = f"{failure(self._uri, task, error)}. The run will be incomplete"
                 warnings.warn(message, DataWarning, stacklevel=3)
+            return False
+        return True
 
 
 class Run(Entries):
@@ -115,19 +117,19 @@ class Run(Entries):
                 info = client.create_run(place, run_name=name or None, tags=tags).info
         super().__init__(uri, client, info.run_id)
         self._experiment = info.experiment_id
-        self._alive = ExitStack()
+        self._mark = Mark(uri, self.id)
 
     def __enter__(self) -> Self:
-        self._alive.enter_context(marked_alive(self._uri, self.id))
+        self._mark.hold()
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         status = "FINISHED" if not kind else "FAILED" if issubclass(kind, Exception) else "KILLED"
-        with self._alive:
-            self._flush()
-            self._attempt("end the run", lambda: self._client.set_terminated(self.id, status))
+        self._flush()
+        ended = self._attempt("end the run", lambda: self._client.set_terminated(self.id, status))
+        self._mark.release(ended)
 
     def describe(self, config: Mapping[str, Any], digest: str) -> None:
         """The resolved config, and the digest of the training data."""

@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+
+import mlflow.pyfunc
+import pandas as pd
+import pytest
+
+import plugdx_runtime
+
+WITHOUT_PLUGDX = """
+import json, sys
+sys.modules.update(dict.fromkeys(["plugdx", "plugdx_plugins", "plugdx_exporters", "torch"]))
+import mlflow.pyfunc
+risk = mlflow.pyfunc.load_model(sys.argv[1]).predict([{"text": "There is otitis."}]).risk[0]
+print(json.dumps([risk, sys.modules["plugdx_runtime"].__file__]))
+"""
+
+
+@pytest.fixture
+def exported(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))  # MLflow adds a loaded model's code
+
+    def export(model):
+        assert (
+            cli("export", model.folder, "--format", "mlflow", "--out", tmp_path / "pyfunc")[0] == 0
+        )
+        return tmp_path / "pyfunc"
+
+    return export
+
+
+def test_the_pyfunc_runs_on_its_own_copy_of_the_runtime(exported, deeptag_model):
+    folder = exported(deeptag_model)
+    risk, runtime = json.loads(
+        subprocess.check_output([sys.executable, "-c", WITHOUT_PLUGDX, folder], cwd=folder.parent)
+    )
+    [expected] = plugdx_runtime.load(deeptag_model.folder).predict([{"text": "There is otitis."}])
+    assert risk == pytest.approx(expected["risk"], abs=1e-6)
+    assert runtime.startswith(str(folder / "code"))
+    needed = [line.split("==")[0] for line in (folder / "requirements.txt").read_text().split()]
+    assert needed == ["mlflow", "pandas", "numpy", "onnxruntime", "regex"]
+
+
+def test_the_pyfunc_predicts_a_dataframe_as_plugdx_does(exported, modn_model, make_visits):
+    visits = make_visits(30, seed=3)[::-2].convert_dtypes()
+    pyfunc = mlflow.pyfunc.load_model(str(exported(modn_model)))
+    found, expected = pyfunc.predict(visits), modn_model.predict(visits)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)
+    assert pyfunc.metadata.get_output_schema().input_names() == list(expected.columns[1:])
