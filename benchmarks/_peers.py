@@ -20,7 +20,9 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
 def lightgbm(table: Table, train: pd.DataFrame) -> Predict:
-    kinds = {name: train[name].astype("category").dtype for name in table.categorical}
+    """Categories that are coded as numbers stay numbers, which scores a little better on e-POCT."""
+    words = train[table.questions].select_dtypes(exclude="number")
+    kinds = {name: train[name].astype("category").dtype for name in words}
 
     def code(records: pd.DataFrame) -> pd.DataFrame:
         seen = {

@@ -12,6 +12,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -117,16 +118,14 @@ def consult(model: plugdx.Model, child: Mapping[str, Any], choose: Callable) -> 
     return course
 
 
-def tables(bench: Bench) -> None:
-    rows = defaultdict(list)
-    for table in (load_table(bench.data, name) for name in TABLES[1:]):
-        for model, train, test in bench.folds(table):
-            scores = [auroc(test[table.targets], predictor(model, table)(test))]
-            for peer in PEERS.values():
-                slow = peer is _peers.random_forest and len(train) > FOREST_ROWS
-                scores += [np.nan if slow else auroc(test[table.targets], peer(table, train)(test))]
-            rows[f"`{table.name}`"].append(scores)
-    show(["AUROC", "plugdx", *PEERS], rows)
+def other_table(name: str, bench: Bench) -> None:
+    table, rows = load_table(bench.data, name), defaultdict(list)
+    for model, train, test in bench.folds(table):
+        rows["plugdx"] += [[auroc(test[table.targets], predictor(model, table)(test))]]
+        for title, peer in PEERS.items():
+            if peer is not _peers.random_forest or len(train) <= FOREST_ROWS:
+                rows[title] += [[auroc(test[table.targets], peer(table, train)(test))]]
+    show([f"`{name}`", "AUROC"], rows)
 
 
 def paper(bench: Bench) -> None:
@@ -209,7 +208,8 @@ def show(header: Sequence[str], rows: Mapping[str, list[list[float]]], digits: i
 
 
 def main() -> None:
-    sections = {run.__name__: run for run in (epoct, consultations, tables, paper, timing)}
+    sections = {run.__name__: run for run in (epoct, consultations, paper, timing)}
+    sections |= {name: partial(other_table, name) for name in TABLES[1:]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--section", action="append", choices=sections, help="default: all")

@@ -19,25 +19,23 @@ class AnswerDistributions(AnswerDecoder):
         #: One hidden layer for all questions. In the paper, each has its own.
         shared: bool = True
 
-    owner: Tensor
-
     @classmethod
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
         return [{}, {"shared": False}]
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)
-        places = torch.tensor([self.places(question) for question in slot.questions])
-        layers = 1 if options.shared else len(places)
+        self._places = [self.places(question) for question in slot.questions]
+        layers = 1 if options.shared else len(self._places)
         self.inner = nn.Linear(slot.width, layers * options.hidden)
-        self.outer = nn.Linear(options.hidden, int(places.sum()))
-        self.register_buffer("owner", torch.repeat_interleave(places), persistent=False)
+        self.outer = nn.Linear(options.hidden, sum(self._places))
 
     def forward(self, state: Tensor) -> Tensor:
-        hidden = torch.relu(self.inner(state))
         if self.options.shared:
-            return self.outer(hidden)
-        # One matrix, in which each output reads only its own question's hidden units.
-        own = nn.functional.one_hot(self.owner, len(self.slot.questions)).unsqueeze(-1)
-        weight = (own * self.outer.weight.unsqueeze(1)).flatten(1)
-        return nn.functional.linear(hidden, weight, self.outer.bias)
+            return self.outer(self.inner(state).relu())
+        # With records last, each question's hidden units lie together in memory.
+        hidden = torch.addmm(self.inner.bias.unsqueeze(1), self.inner.weight, state.T).relu_()
+        pairs = zip(
+            self.outer.weight.split(self._places), hidden.split(self.options.hidden), strict=True
+        )
+        return torch.cat([weight @ own for weight, own in pairs]).T + self.outer.bias

@@ -23,7 +23,7 @@ class Mlp(Encoder):
         "decoder": "linear",
         "state": 30,
         "steps": "every_answer",
-        "training": {"epochs": 60, "batch": 128, "rate": 0.005, "patience": 6},
+        "training": {"epochs": 15, "batch": 128, "rate": 0.01, "schedule": "cosine", "patience": 5},
     }
 
     first_row: Tensor

@@ -28,14 +28,17 @@ class _AnswerLoss(Loss):
 
     def _mean_surprise(self, decoded: Tensor, batch: Batch, counted: Tensor) -> Tensor:
         """The negative log-likelihood of the answers, over ``counted [batch, level, question]``."""
-        values = batch.answers.values.unsqueeze(1).expand_as(counted)
-        decoded = decoded.clamp(-_MOST_LOGIT, _MOST_LOGIT)
-        first = decoded.gather(2, self.start + (values * ~self.numeric).long())
-        totals = torch.zeros_like(first).index_add(2, self.owner, decoded.exp())
-        log_deviation = decoded.index_select(2, self.start + self.numeric) * self.numeric
-        error = ((values - first) * self.numeric).square() + _LEAST_DEVIATION**2
+        # Questions and places come first, since copying whole rows is faster than picking columns.
+        values = batch.answers.values.unsqueeze(1).expand_as(counted).flatten(0, 1).T
+        counted, numeric = counted.flatten(0, 1).T, self.numeric
+        values = torch.where(counted, values, 0).contiguous()
+        decoded = decoded.flatten(0, 1).T.contiguous().clamp(-_MOST_LOGIT, _MOST_LOGIT)
+        first = decoded.gather(0, self.start.unsqueeze(1) + (values * ~numeric[:, None]).long())
+        totals = torch.zeros_like(first).index_add(0, self.owner, decoded.exp())
+        log_deviation = decoded.index_select(0, self.start[numeric] + 1)
+        error = (values - first)[numeric].square() + _LEAST_DEVIATION**2
         normal = error * (-2 * log_deviation).exp() / 2 + log_deviation + math.log(math.tau) / 2
-        surprise = torch.where(self.numeric, normal, totals.log() - first)
+        surprise = (totals.log() - first).index_put((numeric,), normal)
         return (surprise * counted).sum() / counted.sum().clamp(min=1)
 
 
