@@ -112,5 +112,5 @@ def test_an_int8_export_passes_its_own_check(new_tab, deeptag_model, serving, ex
         deeptag_model.folder / "model.onnx"
     ).stat().st_size
     with serving(site) as address:
-        tab = new_tab().open(address).paste("There is femoral fracture.")
+        tab = new_tab(service_workers="block").open(address).paste("There is femoral fracture.")
     assert tab.page.get_attribute(".assigned", "data-label") == "fracture"

@@ -52,7 +52,7 @@ def tab(new_tab, coder, export, serving):
     names.write_text("label,name\notitis,Otite <b>aiguë</b>\n", encoding="utf-8")
     site = export(coder.folder, coder.folder.with_name("site"), f"label_names={names}")
     with serving(site) as address:
-        tab = new_tab().open(address)
+        tab = new_tab(service_workers="block").open(address)
         yield tab
     assert not tab.faults
 

@@ -24,7 +24,12 @@ self.addEventListener("fetch", (event) => {
 self.addEventListener("message", (event) => {
   const answer = (saved) => event.source.postMessage({ version: VERSION, saved });
   // A browser short of space may have emptied the cache.
-  event.waitUntil(save().then(() => answer(true), () => answer(false)));
+  event.waitUntil(
+    save().then(
+      () => answer(true),
+      () => answer(false),
+    ),
+  );
 });
 
 /** The page is saved last, so it opens offline only when all that it needs is there. */
@@ -32,7 +37,10 @@ async function save() {
   const cache = await caches.open(CACHE);
   const saving = Object.entries(FILES).map(async ([address, integrity]) => {
     if (await cache.match(address)) return;
-    await cache.put(address, (await caches.match(address)) ?? (await fetch(address, { integrity })));
+    await cache.put(
+      address,
+      (await caches.match(address)) ?? (await fetch(address, { integrity })),
+    );
   });
   await Promise.all(saving);
   if (await cache.match(PAGE)) return;

@@ -21,7 +21,9 @@ export async function evidence(model, record, prediction, signal) {
   const fallsIn = (trials, label) => trials.map((trial) => whole[label] - logOdds(trial[label]));
   let words = probe.words;
   if (words.length > TRIALS) {
-    const groups = Array.from({ length: TRIALS }, (_, start) => words.filter((_, i) => i % TRIALS === start));
+    const groups = Array.from({ length: TRIALS }, (_, start) =>
+      words.filter((_, i) => i % TRIALS === start),
+    );
     const trials = await probe.without(groups, (group) => group.flat());
     const kept = new Set(labels.flatMap((label) => strongest(fallsIn(trials, label))));
     words = groups.filter((_, index) => kept.has(index)).flat();
@@ -126,7 +128,9 @@ class Probe {
 
 /** One column's spans, in the order of its text. */
 export function within(spans, column) {
-  return spans.filter((span) => span.column === column).sort((one, other) => one.start - other.start);
+  return spans
+    .filter((span) => span.column === column)
+    .sort((one, other) => one.start - other.start);
 }
 
 function logOdds(probability) {

@@ -71,7 +71,9 @@ class Model {
   /** The named outputs of the graph, flat. A session runs one batch at a time. */
   async run(rows, names) {
     const inputs = Object.entries(this.coder.feed(rows));
-    const feed = Object.fromEntries(inputs.map(([name, parts]) => [name, new this.#Tensor(...parts)]));
+    const feed = Object.fromEntries(
+      inputs.map(([name, parts]) => [name, new this.#Tensor(...parts)]),
+    );
     const outputs = await (this.#turn = this.#turn.then(() => this.#session.run(feed, names)));
     if (!names.every((name) => outputs[name].data.every(Number.isFinite))) {
       throw new Error("The model gave a result that is not a number.");

@@ -8,7 +8,7 @@ const NORMAL_POINTS = [-1.465, -0.792, -0.366, 0.0, 0.366, 0.792, 1.465];
 export async function suggest(model, record) {
   const open = model.coder.answers.filter((question) => !record.has(question.name));
   const gains = await information(model, record, open);
-  const worth = (question) => (gains.get(question) ?? 0) / question.cost;
+  const worth = (question) => (gains.get(question.name) ?? 0) / question.cost;
   const texts = model.description.questions.filter((question) => question.kind === "text");
   return [
     ...open.sort((one, other) => worth(other) - worth(one)).map((question) => question.name),
@@ -17,13 +17,15 @@ export async function suggest(model, record) {
 }
 
 /** Tries each question's likely answers. One that no decoder foresees gets no gain. */
-async function information(model, record, questions) {
+export async function information(model, record, questions) {
   const places = new Map(model.description.decoded);
   const foreseen = questions.filter((question) => places.has(question.name));
   if (!foreseen.length) return new Map();
   const coded = model.coder.code(record);
-  const { decoded } = await model.run([coded], ["decoded"]);
-  const likely = foreseen.map((q) => likelyAnswers(q, [...decoded.subarray(...places.get(q.name))]));
+  const { decoded, probabilities } = await model.run([coded], ["decoded", "probabilities"]);
+  const likely = foreseen.map((q) =>
+    likelyAnswers(q, [...decoded.subarray(...places.get(q.name))]),
+  );
   const rows = foreseen.flatMap((question, i) =>
     likely[i].values.map((value) => {
       const answers = coded.answers.slice();
@@ -32,8 +34,10 @@ async function information(model, record, questions) {
     }),
   );
   const outcomes = await model.score(rows);
-  const gain = ({ chances }) => mutualInformation(chances, outcomes.splice(0, chances.length));
-  return new Map(foreseen.map((question, i) => [question, gain(likely[i])]));
+  const gain = ({ chances }) =>
+    informationGain(chances, outcomes.splice(0, chances.length), probabilities);
+  // A question tells nothing unless it gets an answer, so one that seldom does counts for less.
+  return new Map(foreseen.map((q, i) => [q.name, q.answer_rate * gain(likely[i])]));
 }
 
 function likelyAnswers(question, decoded) {
@@ -45,16 +49,15 @@ function likelyAnswers(question, decoded) {
   return { values, chances: weights.map((weight) => weight / sum(weights)) };
 }
 
-/** Between an answer and each label, summed; `outcomes` is [answer][label]. */
-function mutualInformation(chances, outcomes) {
-  const expected = (of) => sum(outcomes.map((outcome, answer) => chances[answer] * of(outcome)));
-  const gain = (label) => entropy(expected((p) => p[label])) - expected((p) => entropy(p[label]));
-  return sum([...outcomes[0].keys()].map(gain));
+/** The expected divergence of `after` [answer][label] from `now` [label], over all labels. */
+function informationGain(chances, after, now) {
+  const fromNow = (outcome) => sum([...outcome].map((p, label) => divergence(p, now[label])));
+  return sum(after.map((outcome, answer) => chances[answer] * fromNow(outcome)));
 }
 
-function entropy(probability) {
-  const p = Math.min(Math.max(probability, 1e-12), 1 - 1e-12);
-  return -p * Math.log(p) - (1 - p) * Math.log1p(-p);
+function divergence(...probabilities) {
+  const [p, q] = probabilities.map((value) => Math.min(Math.max(value, 1e-12), 1 - 1e-12));
+  return p * Math.log(p / q) + (1 - p) * Math.log((1 - p) / (1 - q));
 }
 
 function sum(values) {

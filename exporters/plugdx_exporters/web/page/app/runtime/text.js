@@ -47,9 +47,19 @@ export class TextCoder {
     const [read, cut] = [all.slice(0, limit), all.length > limit];
     if (kind === "concepts") return this.#counted([[this.#concepts.find(read), 1]], cut);
     if (!read.some((token) => this.#ids.has(token) && isWord(token))) return inOrder([], cut);
-    if (kind === "tokens") return inOrder(read.map((token) => this.#ids.get(token) ?? UNKNOWN), cut);
+    if (kind === "tokens")
+      return inOrder(
+        read.map((token) => this.#ids.get(token) ?? UNKNOWN),
+        cut,
+      );
     const first = terms(read.slice(0, opening), this.#text);
-    return this.#counted([[terms(read, this.#text), 1], [first, opening_count - 1]], cut);
+    return this.#counted(
+      [
+        [terms(read, this.#text), 1],
+        [first, opening_count - 1],
+      ],
+      cut,
+    );
   }
 
   /** Each group is some entries, and how much an occurrence among them counts. */
@@ -119,7 +129,7 @@ class ConceptFinder {
     if (!this.#phrases.size) return read;
     const found = [];
     const concept = (start, end) => this.#phrases.get(read.slice(start, end).join(" "));
-    for (let start = 0; start < read.length; ) {
+    for (let start = 0; start < read.length;) {
       let end = Math.min(start + (this.#longest.get(read[start]) ?? 0), read.length);
       while (end > start && concept(start, end) === undefined) end--;
       if (end > start) found.push(concept(start, end));

@@ -21,7 +21,9 @@ export class WordPieces {
 
   encode(note) {
     const unknown = this.#ids.get(this.#model.unk_token);
-    return (this.#normal(note).match(WORD) ?? []).flatMap((word) => this.#split([...word]) ?? unknown);
+    return (this.#normal(note).match(WORD) ?? []).flatMap(
+      (word) => this.#split([...word]) ?? unknown,
+    );
   }
 
   #normal(note) {

@@ -26,11 +26,16 @@ export class Bars {
     const ranked = [...probabilities.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
     const chief = ranked.filter((label, rank) => rank < FEW || assigned[label]);
     const labels = this.#all ? ranked : chief;
-    fill(this.#list, labels.map((label) => this.#row(label).item));
+    fill(
+      this.#list,
+      labels.map((label) => this.#row(label).item),
+    );
     this.#list.getBoundingClientRect(); // lays out the old widths, for the bars to move from
     for (const label of labels) {
       const { item, bar, value, change } = this.#row(label);
-      const moved = before ? Math.round(100 * (probabilities[label] - before.probabilities[label])) : 0;
+      const moved = before
+        ? Math.round(100 * (probabilities[label] - before.probabilities[label]))
+        : 0;
       item.dataset.probability = probabilities[label];
       item.classList.toggle("assigned", prediction.usable && assigned[label]);
       bar.style.width = `${100 * probabilities[label]}%`;
@@ -61,7 +66,13 @@ export class Bars {
       const item = element(
         "li",
         { "data-label": this.#model.labels[label] },
-        element("span", { class: "label" }, name, " ", element("span", { class: "tag" }, "suggested")),
+        element(
+          "span",
+          { class: "label" },
+          name,
+          " ",
+          element("span", { class: "tag" }, "suggested"),
+        ),
         change,
         value,
         element("span", { class: "track", "aria-hidden": "true" }, bar, tick),

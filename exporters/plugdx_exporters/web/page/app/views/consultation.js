@@ -37,7 +37,9 @@ class Consultation {
   constructor(model) {
     this.#model = model;
     this.#bars = new Bars(model);
-    this.#questions = new Map(model.description.questions.flatMap((q) => q.columns.map((c) => [c, q])));
+    this.#questions = new Map(
+      model.description.questions.flatMap((q) => q.columns.map((c) => [c, q])),
+    );
   }
 
   open(main) {
@@ -119,17 +121,27 @@ class Consultation {
     const rows = [...this.#answers].reverse().map(([column, cell]) => {
       const question = this.#questions.get(column);
       const wording = columnWording(question, column);
-      const action = (name, act) => button({ class: "quiet", "aria-label": `${name} ${wording}` }, act, name);
+      const action = (name, act) =>
+        button({ class: "quiet", "aria-label": `${name} ${wording}` }, act, name);
       return element(
         "li",
         { "data-question": column, class: flagged.includes(question.name) && "flagged" },
-        element("span", {}, element("bdi", { class: "muted" }, wording), element("bdi", { class: "given" }, answerWording(question, cell))),
+        element(
+          "span",
+          {},
+          element("bdi", { class: "muted" }, wording),
+          element("bdi", { class: "given" }, answerWording(question, cell)),
+        ),
         action("Correct", () => this.#ask(column)),
         action("Retract", () => this.#retract(column)),
       );
     });
     this.#given.hidden = !rows.length;
-    fill(this.#given, element("h2", { class: "caption" }, `Answers (${rows.length})`), element("ul", {}, rows));
+    fill(
+      this.#given,
+      element("h2", { class: "caption" }, `Answers (${rows.length})`),
+      element("ul", {}, rows),
+    );
   }
 
   #listOpen() {
@@ -140,9 +152,17 @@ class Consultation {
     const rows = this.#ranked.map((column) => {
       const wording = element("bdi", {}, columnWording(this.#questions.get(column), column));
       const tag = this.#skipped.has(column) && element("span", { class: "muted" }, " (skipped)");
-      return element("li", { "data-question": column }, button({ class: "quiet" }, () => pick(column), wording, tag));
+      return element(
+        "li",
+        { "data-question": column },
+        button({ class: "quiet" }, () => pick(column), wording, tag),
+      );
     });
     this.#open.hidden = !rows.length;
-    fill(this.#open, element("summary", {}, `Choose another question (${rows.length})`), element("ul", {}, rows));
+    fill(
+      this.#open,
+      element("summary", {}, `Choose another question (${rows.length})`),
+      element("ul", {}, rows),
+    );
   }
 }

@@ -38,13 +38,24 @@ class Note {
     const columns = this.#model.description.questions.flatMap((q) => q.columns.map((c) => [q, c]));
     const labels = columns.map(([question, column]) => {
       const rows = columns.length > 1 ? "4" : "8";
-      const field = element("textarea", { ...PRIVATE, rows, dir: "auto", input: () => this.#edited() });
+      const field = element("textarea", {
+        ...PRIVATE,
+        rows,
+        dir: "auto",
+        input: () => this.#edited(),
+      });
       this.#fields.set(column, field);
-      const wording = columns.length > 1 || question.wording ? columnWording(question, column) : "Note";
+      const wording =
+        columns.length > 1 || question.wording ? columnWording(question, column) : "Note";
       return element("label", {}, element("span", { class: "caption" }, wording), field);
     });
     fill(this.#assessment, this.#verdict, this.#result);
-    fill(main, element("section", { id: "note", class: "card" }, labels), this.#assessment, this.#evidence);
+    fill(
+      main,
+      element("section", { id: "note", class: "card" }, labels),
+      this.#assessment,
+      this.#evidence,
+    );
     this.#edited();
     labels[0].control.focus();
   }
@@ -59,7 +70,10 @@ class Note {
     this.#assessment.ariaBusy = String(written);
     delete this.#verdict.dataset.state;
     fill(this.#verdict);
-    fill(this.#result, element("p", { class: "muted" }, written ? "Reading…" : "Paste a note to see its codes."));
+    fill(
+      this.#result,
+      element("p", { class: "muted" }, written ? "Reading…" : "Paste a note to see its codes."),
+    );
     if (!written) return;
     const code = () =>
       this.#code(record, signal).catch((error) => {
@@ -116,8 +130,14 @@ class Note {
       this.#evidence,
       element("p", { class: "caption" }, "Evidence"),
       element("h3", { dir: "auto" }, names.length > 1 ? `For all ${names.length} codes` : names[0]),
-      element("p", { class: "muted" }, spans.length ? "The words that the model leaned on most." : "No word stands out."),
-      notes.map(([column, note]) => element("p", { class: "marked", dir: "auto" }, marked(note, within(spans, column)))),
+      element(
+        "p",
+        { class: "muted" },
+        spans.length ? "The words that the model leaned on most." : "No word stands out.",
+      ),
+      notes.map(([column, note]) =>
+        element("p", { class: "marked", dir: "auto" }, marked(note, within(spans, column))),
+      ),
     );
   }
 }
@@ -128,7 +148,10 @@ function marked(note, spans) {
   let done = 0;
   for (const { start, end } of spans) {
     if (end <= done) continue;
-    parts.push(note.slice(done, start), element("mark", {}, note.slice(Math.max(start, done), end)));
+    parts.push(
+      note.slice(done, start),
+      element("mark", {}, note.slice(Math.max(start, done), end)),
+    );
     done = end;
   }
   return [...parts, note.slice(done)];

@@ -33,15 +33,29 @@ export function questionForm({ question, column, given, caption, others, onAnswe
     element("p", { class: "caption" }, caption),
     element("h2", { id: "wording", tabindex: "-1", dir: "auto" }, columnWording(question, column)),
     byButton
-      ? element("div", { class: "choices", role: "group", "aria-labelledby": "wording" }, question.categories.map(choice))
+      ? element(
+          "div",
+          { class: "choices", role: "group", "aria-labelledby": "wording" },
+          question.categories.map(choice),
+        )
       : element("div", { class: "entry" }, field, unit),
     problem,
-    element("div", { class: "actions" }, field && element("button", { class: "primary" }, "Answer"), others),
+    element(
+      "div",
+      { class: "actions" },
+      field && element("button", { class: "primary" }, "Answer"),
+      others,
+    ),
   );
 }
 
 function inputField(question, given) {
-  const common = { ...PRIVATE, id: "field", "aria-labelledby": "wording unit", "aria-describedby": "problem" };
+  const common = {
+    ...PRIVATE,
+    id: "field",
+    "aria-labelledby": "wording unit",
+    "aria-describedby": "problem",
+  };
   let field;
   if (question.kind === "numeric") {
     // A phone's decimal keypad has no minus sign.
@@ -59,7 +73,8 @@ function inputField(question, given) {
 /** Why a cell is no answer to the question, if it is not. */
 function fault(question, cell) {
   try {
-    const none = question.kind === "text" ? !spell(cell) : Number.isNaN(codeAnswer(question, cell).value);
+    const none =
+      question.kind === "text" ? !spell(cell) : Number.isNaN(codeAnswer(question, cell).value);
     return none ? "Give an answer, or leave the question unanswered with the other button." : null;
   } catch (error) {
     if (error instanceof BadCell) return `This answer ${error.message}.`;

@@ -7,7 +7,9 @@ const MOST_NAMED = 4;
 
 /** `words` is the wording that suits the pipeline: { unsure, nothing, none, one, many }. */
 export function showVerdict(box, model, prediction, words) {
-  const [sure, reason] = prediction.usable ? judge(model, prediction, words) : [false, words.nothing];
+  const [sure, reason] = prediction.usable
+    ? judge(model, prediction, words)
+    : [false, words.nothing];
   const named = [...model.labels.keys()]
     .filter((label) => prediction.assigned[label])
     .map((label) => labelWording(model, label));
@@ -15,7 +17,11 @@ export function showVerdict(box, model, prediction, words) {
   box.dataset.state = sure ? "sure" : "unsure";
   fill(
     box,
-    element("h2", { dir: "auto" }, sure ? (finding && `Suggests ${finding}`) || words.none : words.unsure),
+    element(
+      "h2",
+      { dir: "auto" },
+      sure ? (finding && `Suggests ${finding}`) || words.none : words.unsure,
+    ),
     element("p", {}, reason),
     prediction.flags.map((flag) => element("p", { class: "flag" }, flagWording(model, flag))),
   );
@@ -31,7 +37,10 @@ function judge(model, prediction, words) {
   if (cutoff !== null) {
     const side = prediction.abstain ? "above" : "within";
     const [risk, limit] = toldApart(prediction.risk, cutoff);
-    return [!prediction.abstain, `Its risk score, ${risk}, is ${side} the model's cut-off of ${limit}.`];
+    return [
+      !prediction.abstain,
+      `Its risk score, ${risk}, is ${side} the model's cut-off of ${limit}.`,
+    ];
   }
   // An abstention plugin's risk only ranks records. Without a cut-off it says nothing by itself.
   const { probabilities, assigned } = prediction;
