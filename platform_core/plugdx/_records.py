@@ -105,7 +105,7 @@ def _categories(table: Table, column: str, question: Question) -> Column:
     if column not in table.value_labels:
         return cells
     key = category_key(question.yes_no)
-    known = {*map(key, question.categories), *map(_cells.category, question.synonyms)}
+    known = set(map(key, (*question.categories, *question.synonyms, *question.synonyms.values())))
     for code, label in table.value_labels[column].items():
         if code in map(_cells.category, question.missing):
             cells[cells == label] = None
@@ -135,7 +135,7 @@ def _unseen_columns(table: Table, schema: Schema) -> _Unseen:
     """Yes/no columns that fit the targets' patterns, and that training did not have."""
     known = {table.find(name) for name in (*schema.labels, *schema.input_columns, *schema.ignored)}
     unseen = {}
-    for pattern in getattr(schema, "label_patterns", ()):
+    for pattern in schema.label_patterns:
         for column in matching(pattern, [name for name in table.columns if name not in known]):
             with suppress(UserError):
                 unseen[column] = table.booleans(column, schema.reading.missing_codes(column)) == 1

@@ -111,6 +111,8 @@ def _explained(error: yaml.MarkedYAMLError, name: str) -> str:
     place = f"{name}, line {mark.line + 1}" if mark else name
     if "'\\t'" in problem:
         advice = "Indent with spaces, not tabs"
+    elif mark and "\xa0" in (mark.buffer or ""):
+        advice = "Replace the no-break spaces, which come with text copied from a web page"
     elif "escape" in problem:
         advice = "Write a path with / or in single quotes"
     else:

@@ -10,6 +10,7 @@ _READING = {
     "decimal": "the decimal mark, . or ,",
     "thousands": "the thousands mark, . or ,",
     "sheet": "the sheet of a workbook, by name",
+    "columns": "column names, for a file without any",
 }
 
 
@@ -26,7 +27,7 @@ def add_data(parser: ArgumentParser, what: str) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help=what)
     group = parser.add_argument_group("reading DATA")
     for name, text in _READING.items():
-        group.add_argument(f"--{name}", help=text)
+        group.add_argument(f"--{name}", nargs="+" if name == "columns" else None, help=text)
 
 
 def reading(arguments: Namespace) -> dict[str, Any]:

@@ -19,7 +19,6 @@ _LISTS = {
     "exclude": ("PATTERN", "columns to leave out"),
     "categorical": ("PATTERN", "questions whose answers are categories, whatever they look like"),
     "missing": ("CODE", "codes that mean no answer in every column"),
-    "columns": ("NAME", "column names, for a file without any"),
 }
 
 
@@ -47,9 +46,7 @@ def run(arguments: Namespace) -> None:
     if out.resolve() == arguments.data.resolve():
         raise UserError(f"--out would overwrite the data in {arguments.data}")
     lists = {name: getattr(arguments, name) for name in _LISTS}
-    reading = _arguments.reading(arguments) | {
-        key: lists.pop(key) for key in ("missing", "columns")
-    }
+    reading = _arguments.reading(arguments) | {"missing": lists.pop("missing")}
     drafted = draft(
         Request(
             arguments.data,

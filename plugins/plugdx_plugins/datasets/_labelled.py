@@ -96,6 +96,7 @@ class Labelled(Dataset):
             questions=tuple(questions),
             labels=tuple(labels),
             label_column=columns[0] if joined else None,
+            label_patterns=() if joined else tuple(getattr(options, key)),
             separator=options.separator or "|",
             groups=self._groups(labels),
             id=id_,
