@@ -10,13 +10,14 @@ from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, model_val
 from plugdx_runtime import UserError
 from plugdx_runtime._cells import spell
 
-from .._config import MemberConfig
 from .._config_file import ConfigFile
 from .._options import Options
 from .._plugins import checked
 from .._recipe import MemberRecipe, Recipe, resolve, resolve_member
 
 _INHERITED = ("pipeline", "calibrate", "threshold", "abstention", "intended_use")
+# The site's other member keys, such as `decoder`, might not fit the parts that it received.
+_FOR_EVERY_MEMBER = ("training", "losses", "penalties", "encoders")
 _Spelling = Annotated[str, BeforeValidator(spell)]
 
 
@@ -45,8 +46,14 @@ class Porting(Options):
     """The keys that only ``adapt`` takes."""
 
     mapping: dict[str, Link] = {}
-    #: How firmly fine-tuning holds each weight near the received one.
-    anchor: NonNegativeFloat = 30
+    #: How firmly fine-tuning holds each weight near the received one. Null chooses on held-out
+    #: records.
+    anchor: NonNegativeFloat | None = None
+
+    @property
+    def anchors(self) -> tuple[float, ...]:
+        """Those to try, firmest first."""
+        return (200, 20, 2) if self.anchor is None else (self.anchor,)
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ def plan(file: ConfigFile, parent: Mapping[str, Any]) -> Plan:
     local = resolve(replace(file, values={key: stored[key] for key in _INHERITED} | given))
     if not local.config.holdout:  # a paper's preset holds nothing out, and adapting has to
         local = replace(local, config=local.config.model_copy(update={"holdout": 0.2}))
-    keys = {key: value for key, value in given.items() if key in MemberConfig.model_fields}
+    keys = {key: value for key, value in given.items() if key in _FOR_EVERY_MEMBER}
     members = (_inherit(parent, member, keys, file.folder) for member in stored["members"])
     return Plan(porting, local, tuple(members))
 

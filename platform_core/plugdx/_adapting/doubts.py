@@ -40,7 +40,9 @@ _CONVERSIONS = {
 _ENOUGH = 10  # answers; with fewer, only a wild difference is remarked on
 # Distances between two sites' quantiles, in the first site's standard deviations.
 _FAR, _NOTABLE = 2.0, 0.4
-_CLOSER = 4  # a conversion explains a distance if it shrinks it this many times
+# A conversion explains a distance if it shrinks it this many times, and leaves the two spreads
+# no more than as many times apart.
+_CLOSER = 4
 _CONTRARY = -3.0  # the score at which answers point the wrong way beyond chance
 _MOST_RECORDS = 2000
 
@@ -84,7 +86,9 @@ def _other_unit(old: Question, column: Array, mapped: bool) -> str | None:
     }
     units = min(conversions, key=lambda units: distance(*conversions[units]))
     gap = distance(1, 0) * min(len(values) / _ENOUGH, 1) ** 0.5
-    explained = gap > max(_NOTABLE, _CLOSER * distance(*conversions[units]))
+    narrow, wide = sorted([np.ptp(ours) * conversions[units][0], np.ptp(theirs)])
+    closer = gap > max(_NOTABLE, _CLOSER * distance(*conversions[units]))
+    explained = closer and wide <= _CLOSER * narrow
     if not explained and gap < _FAR:
         return None
     seen = (

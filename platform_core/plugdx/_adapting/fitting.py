@@ -32,7 +32,7 @@ def fit(
         schema = site.local.model_copy(update={"questions": questions})
         helpers = _local(plan.local, site, schema, "local", log)
     teacher = Teacher(plan, site, parent, helpers, fine_tune, log)
-    votes = joining.vote(teacher, site, plan.local.config.calibrate, fine_tune)
+    votes = joining.vote(teacher, site, plan, fine_tune)
     network, recipe = joining.network_of(votes, teacher, plan.local)
     thresholds = joining.thresholds(votes, site, recipe, manifest, fine_tune)
     network.thresholds.copy_(network.thresholds.new_tensor(thresholds))

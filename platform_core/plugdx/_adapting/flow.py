@@ -77,11 +77,11 @@ class Adaptation:
             self._plan = plan(read_config(config, overrides), parent.manifest)
             self._site = Site.read(self._plan, network.setting)
             self._parent = self._site.restated(network)
-        self.overview = overview(self._site)
+        self.overview, self.cautions = overview(self._site), self._cautions()
 
     def run(self) -> Model:
         site, local = self._site, self._plan.local
-        for message in self._cautions():
+        for message in self.cautions:
             warnings.warn(message, DataWarning, stacklevel=3)
         lineage = {key: self._manifest.get(key) for key in ("checksum", "run", "parent")}
         settings = {"strategy": self._strategy, **self._plan.porting.model_dump(mode="json")}
@@ -121,5 +121,6 @@ class Adaptation:
 
     def _data(self) -> dict[str, Any]:
         """The parent's files stay listed, so that they are never taken for fresh records."""
-        own = {k: _described(v) for k, v in self._site.splits.items() if k in ("train", "valid")}
+        splits, schema = self._site.splits, self._site.adapted
+        own = {k: _described(splits[k], schema) for k in ("train", "valid") if k in splits}
         return own | {f"parent {name}": entry for name, entry in self._manifest["data"].items()}

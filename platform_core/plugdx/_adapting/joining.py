@@ -14,26 +14,35 @@ from .._network.member import Member
 from .._network.network import Network
 from .._recipe import Recipe
 from .._thresholds import _ENOUGH_POSITIVES, choose_thresholds
+from .config import Plan
 from .site import Site
 from .teaching import Teacher, without_answers
 from .votes import Array, Team, Votes
 
 
-def vote(teacher: Teacher, site: Site, calibrate: bool | str, fine_tune: bool) -> Votes:
+def vote(teacher: Teacher, site: Site, plan: Plan, fine_tune: bool) -> Votes:
     """A label that the site does not teach keeps the received members and their calibration."""
     received = teacher.received()
-    votes = teacher.taught(received).mixed(received, 1.0 * ~site.taught)
-    old, each_label = site.taught & ~site.is_new & fine_tune, calibrate is True
-    if not (old | site.is_new).any():
-        return votes
+    old, calibrate = site.taught & ~site.is_new & fine_tune, plan.local.config.calibrate
+    firmest, *looser = plan.porting.anchors
+    votes = teacher.taught(received, firmest)
+    if not (fine_tune or site.news.labels):
+        return votes.mixed(received, 1.0 * ~site.taught)
     local = teacher.local()
+    for anchor in looser if old.any() else ():
+        if votes.loss(old) <= local.loss(old):  # the site does not contradict the model
+            break
+        if (freer := teacher.taught(received, anchor)).loss(old) >= votes.loss(old):
+            break
+        votes = freer
+    votes = votes.mixed(received, 1.0 * ~site.taught)
     if any(weight[site.is_new].any() for weight in votes.weights.values()):
         votes = votes.with_local(local, site.is_new)
     else:
         votes = votes.mixed(local, 1.0 * site.is_new)
     votes = votes.with_local(local, old, site.positives)
     if calibrate:
-        votes = votes.calibrated(old, each_label).calibrated(site.is_new, each_label)
+        votes = votes.calibrated(old, calibrate is True).calibrated(site.is_new, calibrate is True)
     return votes
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, cycle
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from .._defaults import modn
 from .._examples import Examples
@@ -60,22 +61,17 @@ class Teacher:
             for records in (site.train, site.valid)
         )
         assert train is not None and local.blend.held_out is not None
-        self.examples, folds = split(plan.local.config, self.setting, train, valid)
-        self._folds = folds
-        assert folds[0].held_out is not None
+        self.examples, self._folds = split(plan.local.config, self.setting, train, valid)
         #: The records that every member was kept from, in one fold or another.
-        self.held_out = folds[0].held_out.take(local.blend.held_out.rows)
+        self.held_out = (self._folds[0].held_out or self.examples).take(local.blend.held_out.rows)
 
     def _add_texts(self, local: Setting) -> dict[str, str]:
         """The local members keep their own vocabularies, and with them words new to the model."""
         free = (f"text{n}" for n in count() if f"text{n}" not in self._texts.texts)
         names = dict(zip(local.texts, free, strict=False))
         for was, name in names.items():
-            self._texts.texts[name] = {
-                **local.texts[was],
-                "name": name,
-                "vocabulary": f"{name}.json",
-            }
+            entry = {**local.texts[was], "name": name, "vocabulary": f"{name}.json"}
+            self._texts.texts[name] = entry
             self._texts.vocabularies[name] = local.vocabularies[was]
         return names
 
@@ -91,9 +87,12 @@ class Teacher:
             weights[team] = self._padded(parent.blend[indices == index].sum(dim=0) * parent.slope)
         return Votes(weights, self._padded(parent.intercept), self.held_out)
 
-    def taught(self, received: Votes) -> Votes:
+    def taught(self, received: Votes, anchor: float) -> Votes:
         """The parent's members with new modules, trained. Those that learn vote on new labels."""
-        teams = {team: self._taught(team, weight > 0) for team, weight in received.weights.items()}
+        teams = {
+            team: self._taught(team, weight > 0, anchor)
+            for team, weight in received.weights.items()
+        }
         learners = sum(new is not old for old, new in teams.items())
         weights = {
             new: received.weights[old] + self._site.is_new * (new is not old) / max(learners, 1)
@@ -139,41 +138,32 @@ class Teacher:
                 recipe = replace(
                     recipe, losses=tuple(x for x in recipe.losses if "decoded" in x.plugin.needs)
                 )
-            whole, anchor = Split(self.examples, None), self._plan.porting.anchor
+            whole, anchor = Split(self.examples, None), self._plan.porting.anchors[0]
             free = old if self._fine_tune else ()
             return pupil.teach(recipe, whole, free, anchor, None, "answers", self._log)
 
-    def _taught(self, team: Team, votes_on: Array) -> Team:
+    def _taught(self, team: Team, votes_on: Array, anchor: float) -> Team:
         """Each copy learns on one fold. Further folds only give held-out logits."""
         site, recipe, first = self._site, team.recipe, team.members[0]
         index, counts = first.blueprint.member, site.taught & (votes_on | site.is_new)
         decoders = [Placed(recipe.decoder, labels=site.news.labels)] if site.news.labels else []
-        learns = recipe.settings.training.epochs and any(
-            p.requires_grad for p in first.parameters()
-        )
-        if not (learns and counts.any() and (self._fine_tune or self._encoders[index] or decoders)):
+        solved = not recipe.settings.training.epochs or not list(first.parameters())
+        if solved or not counts.any() or not (self._fine_tune or self._encoders[index] or decoders):
             return team
-        slope = self._padded(self._parent.slope) + site.is_new
-        calibration = slope, self._padded(self._parent.intercept)
         device = self.examples.device
         vote = Vote(
             torch.as_tensor(counts, device=device),
-            *(
-                torch.as_tensor(values, dtype=torch.float32, device=device)
-                for values in calibration
-            ),
+            functional.pad(self._parent.slope.to(device), (0, len(site.news.labels)), value=1),
+            functional.pad(self._parent.intercept.to(device), (0, len(site.news.labels))),
         )
         after, before = [], []
-        for turn in range(max(len(team.members), self._folds_needed())):
-            member, fold = (
-                team.members[turn % len(team.members)],
-                self._folds[turn % len(self._folds)],
-            )
+        turns = range(max(len(team.members), self._folds_needed()))
+        for turn, member, fold in zip(turns, cycle(team.members), cycle(self._folds)):
             answers = self._answer_decoders(member) if "decoded" in recipe.needs else []
             with seeded(self._seed, index, turn + 1):
                 pupil = Pupil.grown(member, self._encoders[index], decoders, answers)
                 old = [pupil.member] if self._fine_tune else []
-                anchor, title = self._plan.porting.anchor, f"received{index}/fold{turn}"
+                title = f"received{index}/anchor{anchor:g}/fold{turn}"
                 pupil.teach(recipe, fold, old, anchor, vote, title, self._log)
             after.append(Copy(pupil.member, fold.held_out))
             before.append(Copy(member, fold.held_out))

@@ -58,33 +58,52 @@ def comparison(site: Site, records: Records, models: Mapping[str, Predicted]) ->
 
 def _verdict(site: Site, targets: Array, models: Mapping[str, Array]) -> tuple[bool, str]:
     """The received model is judged on its own labels, and the local one on the site's."""
-
-    def mean_auroc(model: str, labels: Array) -> float:
-        each = map(auroc, targets.T[labels], models[model].T[labels])
-        defined = [value for value in each if not np.isnan(value)]
-        return float(np.mean(defined)) if defined else np.nan
-
     old, own = ~site.is_new, np.isin(site.adapted.labels, site.local.labels)
-    before, after = mean_auroc("as_received", old), mean_auroc("adapted", old)
-    errors = [
-        _squared_errors(targets[:, old], models[k][:, old]) for k in ("as_received", "adapted")
-    ]
-    change = "" if np.isnan(before) else f"mean AUROC went from {before:.3f} to {after:.3f}"
-    scope, helped = " with the old labels" if site.news.labels else "", True
-    if after - before >= _NOTABLE:
-        said = [f"Adapting helped{scope}: {change}."]
-    elif _clearly_lower(*errors) and not before - after >= _NOTABLE:
-        brier = f"the Brier score went from {errors[0].mean():.3f} to {errors[1].mean():.3f}"
-        said = [f"Adapting helped the probabilities{scope}, though not the ranking: {brier}."]
-    else:
-        helped = bool(site.news.labels)
-        advice = "" if helped else " The model as received is at least as good here."
-        said = [f"Adapting did not help{scope}: {change or 'no old label varies here'}.{advice}"]
-    if not np.isnan(new := mean_auroc("adapted", site.is_new)):
-        said.append(f"It added {listed(list(site.news.labels))}, with mean AUROC {new:.3f}.")
-    if (alone := mean_auroc("local_only", own)) - (ours := mean_auroc("adapted", own)) >= _NOTABLE:
-        said.append(f"Training on local data alone does better: {alone:.3f} against {ours:.3f}.")
-    return helped, " ".join(said)
+    received, adapted, local = models["as_received"], models["adapted"], models["local_only"]
+    helped, said = judge(targets[:, old], received[:, old], adapted[:, old])
+    if site.news.labels:
+        new, _ = _mean_auroc(targets[:, ~old], adapted[:, ~old])
+        score = "" if np.isnan(new) else f", with mean AUROC {new:.3f}"
+        said = f"On the old labels, a{said[1:]} It added {listed(list(site.news.labels))}{score}."
+    elif not helped:
+        said += " The model as received is as good a choice."
+    ours, alone = (_mean_auroc(targets[:, own], model[:, own])[0] for model in (adapted, local))
+    if alone - ours >= _NOTABLE:
+        said += f" Training on local data alone scores higher: {alone:.3f} against {ours:.3f}."
+    return helped or bool(site.news.labels), said
+
+
+def judge(targets: Array, received: Array, adapted: Array) -> tuple[bool, str]:
+    """Whether adapting helped, by ranking or else by probabilities, and the sentence to say so."""
+    (before, theirs), (after, ours) = _mean_auroc(targets, received), _mean_auroc(targets, adapted)
+    errors = _squared_errors(targets, received), _squared_errors(targets, adapted)
+    gain, change = after - before, f"mean AUROC went from {before:.3f} to {after:.3f}"
+    if gain >= max(_NOTABLE, 2 * float(np.linalg.norm(ours - theirs))):
+        return True, f"Adapting helped: {change}."
+    if _clearly_lower(*errors) and not gain <= -_NOTABLE:
+        brier = f"the Brier score fell from {errors[0].mean():.3f} to {errors[1].mean():.3f}"
+        return True, f"Adapting helped the probabilities more than the ranking: {brier}."
+    if gain >= _NOTABLE:
+        return True, f"Adapting may have helped: {change}, which chance could also explain."
+    return False, f"Adapting did not help: {'no label varies here' if np.isnan(gain) else change}."
+
+
+def _mean_auroc(targets: Array, probabilities: Array) -> tuple[float, Array]:
+    """The mean over labels, and each record's influence on it (DeLong and colleagues, 1988).
+
+    The length of the difference between two models' influences is the standard error of the
+    difference between their scores.
+    """
+    values, influence = [], np.zeros(len(targets))
+    for truth, p in zip(targets.T, probabilities.T, strict=True):
+        if np.isnan(value := auroc(truth, p)):
+            continue
+        values.append(value)
+        for side, sign in ((1, 1), (0, -1)):
+            own, others = sign * p[truth == side], np.sort(sign * p[truth == 1 - side])
+            beaten = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+            influence[truth == side] += (beaten / (2 * len(others)) - value) / len(own)
+    return (float(np.mean(values)), influence / len(values)) if values else (np.nan, influence)
 
 
 def _squared_errors(targets: Array, probabilities: Array) -> Array:

@@ -88,6 +88,11 @@ class Votes:
         share = blend_weights(np.stack(both)[..., labels], self._targets[:, labels])[1]
         return self.mixed(local, np.minimum(share * trust, 1 if positives is None else _MOST_LOCAL))
 
+    def loss(self, labels: Array) -> float:
+        """The held-out log loss on the labels in a mask, at their best shared calibration."""
+        logits = self.calibrated(labels, each_label=False).logits()[:, labels]
+        return float(np.nansum(np.logaddexp(0, logits) - self._targets[:, labels] * logits))
+
     @property
     def _targets(self) -> Array:
         return self.held_out.targets.cpu().numpy()
