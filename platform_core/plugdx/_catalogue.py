@@ -58,13 +58,17 @@ class _AsWritten(GenerateJsonSchema):
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
         return {}
 
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        """A column may be named 2020, which YAML reads as a number."""
+        return super().str_schema(schema) | {"type": ["string", "number"]}
+
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Any:
-        """Ours let one value stand for a list of one, and a number for its text."""
+        """Ours let one value stand for a list of one, and either of those for a mapping."""
         inner = super().function_before_schema(schema)
-        if inner.get("type") == "string":
-            return {"anyOf": [inner, {"type": "number"}]}
         if inner.get("type") == "array":
-            return {"anyOf": [inner, inner.get("items", {})]}
+            return {"anyOf": [inner, inner.get("items", {}), {"type": "null"}]}
+        if isinstance(value := inner.get("additionalProperties"), dict):
+            return {"anyOf": [value, {"type": "array", "items": value}, inner, {"type": "null"}]}
         return inner
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:

@@ -117,7 +117,7 @@ def _values(option: dict[str, Any]) -> str:
         return " | ".join(map(json.dumps, option.get("enum", [option.get("const")])))
     bounds = [f"{sign} {option[key]:g}" for key, sign in _BOUNDS.items() if key in option]
     name = option.get("format") or option.get("type") or option.get("$ref", "any").split("/")[-1]
-    return f"{name} {', '.join(bounds)}".rstrip()
+    return f"{name[0] if isinstance(name, list) else name} {', '.join(bounds)}".rstrip()
 
 
 def _schema(_: Namespace) -> None:

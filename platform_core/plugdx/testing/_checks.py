@@ -18,6 +18,7 @@ from plugdx_runtime import DataWarning, UserError
 
 from .._catalogue import select
 from .._fitting import seeded
+from .._plugins import choose
 from ..data import Dataset
 from ..exporting import Exporter
 from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, TextEncoder
@@ -89,6 +90,8 @@ def checks(
     (entries, failures), bench = select(name, kind), Bench()
     found = [Check("package", f.package, registers.name, f, registers) for f in failures]
     for entry in entries:
+        if options is not None:  # a mistake in these is the caller's, not the plugin's
+            choose(entry.kind, {**options, "type": entry.name})
         subject = _Subject(entry, options, bench)
         found += [Check(entry.kind, entry.name, i.name, subject, i) for i in subject.invariants()]
     return found

@@ -89,7 +89,7 @@ class Host:
         return Inputs(answers, texts), replace(batch, answers=answers)
 
     def train(self) -> Fitted:
-        with seeded(0):
+        with seeded(0), torch.enable_grad():  # the check that asks first may have them off
             return fit(self.recipe, self._schema, self._records, None, lambda *_: None)
 
     @cached_property

@@ -44,10 +44,11 @@ def require_alike(first: Tensor, second: Tensor, problem: str) -> None:
 
 def require_tensor(value: Any, what: str, **sizes: int | None) -> None:
     """A finite tensor with these axes. An axis of size None may have any."""
-    wanted = ", ".join(axis if size is None else f"{axis}={size}" for axis, size in sizes.items())
-    require(isinstance(value, Tensor), f"{what} is {type(value).__name__}, not a tensor [{wanted}]")
+    axes = ", ".join(axis if size is None else f"{axis}={size}" for axis, size in sizes.items())
+    wanted = f"[{axes}]" if sizes else "a single number"
+    require(isinstance(value, Tensor), f"{what} is {type(value).__name__}, not a tensor")
     fits = value.ndim == len(sizes) and all(
         size in (None, found) for size, found in zip(sizes.values(), value.shape, strict=True)
     )
-    require(fits, f"{what} has the shape {list(value.shape)}, not [{wanted}]")
+    require(fits, f"{what} has the shape {list(value.shape)}, not {wanted}")
     require(value.isfinite().all(), f"{what} holds NaN or infinity")
