@@ -104,13 +104,3 @@ def test_a_page_that_cannot_prove_itself_refuses_to_predict(new_tab, site, servi
         page = new_tab().open(address).page
     assert reason in page.inner_text("#refusal")
     assert page.locator("#bars, #question, button:visible").count() == 0
-
-
-def test_an_int8_export_passes_its_own_check(new_tab, deeptag_model, serving, export, tmp_path):
-    site = export(deeptag_model.folder, tmp_path / "site", "int8=true")
-    assert (site / "model.onnx").stat().st_size < (
-        deeptag_model.folder / "model.onnx"
-    ).stat().st_size
-    with serving(site) as address:
-        tab = new_tab(service_workers="block").open(address).paste("There is femoral fracture.")
-    assert tab.page.get_attribute(".assigned", "data-label") == "fracture"

@@ -3,7 +3,6 @@
 import json
 import math
 import random
-import shutil
 import unicodedata
 from types import SimpleNamespace
 
@@ -31,10 +30,11 @@ AWKWARD = [
 
 
 @pytest.fixture(scope="module")
-def coder(deeptag_model, tmp_path_factory):
-    """The shared model, with a cut-off and a certificate, reading 700 tokens at most."""
-    folder = shutil.copytree(deeptag_model.folder, tmp_path_factory.mktemp("coder") / "coder")
-    manifest = deeptag_model.manifest
+def coder(deeptag_model, export, tmp_path_factory):
+    """The shared model in 8 bits, with a cut-off and a certificate, reading 700 tokens at most."""
+    folder = export(deeptag_model.folder, tmp_path_factory.mktemp("coder") / "coder", "int8=true")
+    manifest = plugdx_runtime.load(folder).manifest
+    assert manifest["files"]["model.onnx"] != deeptag_model.manifest["files"]["model.onnx"]
     texts = [text | {"limit": 700} for text in manifest["texts"]]
     certificate = {"statement": "At most <1> in 10.", "assumption": "Like notes only."}
     risks = sorted(
