@@ -12,7 +12,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, expit, rel_entr
+from scipy.special import bdtr, expit, logsumexp
 
 from .._coverage import Array, Error
 
@@ -20,6 +20,8 @@ _CUTOFFS = np.append(expit(np.arange(-16, 16, 0.02)), 1).astype(np.float32)
 _SHARES = 0.5 ** np.arange(8)  # of the records, accepted at each start
 _PLANNING = 10  # one record in this many places the starts, and is not tested
 _HOPELESS = 0.05  # the p-value at which those records rule a start out
+#: Each bettor's stake, as a share of the largest allowed. Half of it is their share of the capital.
+_STAKES = 0.5 ** np.arange(8)
 _MOST_RECORDS = 1_000_000
 
 
@@ -35,7 +37,7 @@ class Promise:
         """The most lenient cut-off that the records prove, if any. They must be in random order."""
         starts, planned = self._starts(risks, errors)
         cutoffs = np.union1d(_CUTOFFS, starts)
-        p_values = self._p_values(*_accepted(risks[planned:], errors[planned:], cutoffs))
+        p_values = self._p_values(risks[planned:], errors[planned:], cutoffs)
         fresh = np.bincount(np.searchsorted(cutoffs, starts), minlength=len(cutoffs))
         best, shares = None, 0
         for cutoff, p_value, starting in zip(cutoffs, p_values, fresh, strict=True):
@@ -47,7 +49,7 @@ class Promise:
         return best
 
     def fewest(self, sequences: int = 1) -> int:
-        """How many accepted records it takes if not one of them is wrong."""
+        """The fewest accepted records that any test could do with, if not one is wrong."""
         return math.ceil(math.log((1 - self.confidence) / sequences) / math.log1p(-self.risk))
 
     def records_needed(self, risks: Array, errors: Array) -> int | None:
@@ -68,24 +70,25 @@ class Promise:
             return _CUTOFFS[-1:], 0
         risks, errors = risks[:planned], errors[:planned]
         starts = np.append(np.quantile(risks, shares[::-1]), 1).astype(np.float32)
-        accepted, wrong = _accepted(risks, errors, starts)
-        hopeful = bdtr(np.ceil(accepted - wrong), accepted, 1 - self.risk) > _HOPELESS
+        accepted, wrong = _under(starts, risks, np.ones(planned), errors)
+        hopeful = bdtr(np.ceil(accepted - wrong), accepted.astype(int), 1 - self.risk) > _HOPELESS
         return (starts[hopeful] if hopeful.any() else starts[:1]), planned
 
-    def _p_values(self, accepted: Array, wrong: Array) -> Array:
+    def _p_values(self, risks: Array, errors: Array, cutoffs: Array) -> Array:
         """For each cut-off, a bound on the chance of so few errors if the promise were false."""
-        tail = bdtr(np.ceil(wrong - 1e-9).clip(0, accepted), accepted, self.risk)
         if self.error == "record":
-            return tail
-        # One record's labels are not independent trials. The Hoeffding-Bentkus bound holds for
-        # any error between 0 and 1.
-        rate = np.minimum(wrong / np.maximum(accepted, 1), self.risk)
-        divergence = rel_entr(rate, self.risk) + rel_entr(1 - rate, 1 - self.risk)
-        return np.minimum(np.exp(-accepted * divergence), math.e * tail)
+            accepted, wrong = _under(cutoffs, risks, np.ones(len(risks)), errors)
+            return bdtr(wrong, accepted.astype(int), self.risk)
+        # One record's labels are not independent trials, so this test is a bet on each record's
+        # error being under the promise (Waudby-Smith and Ramdas). If the promise is false, capital
+        # cannot grow on average, and by Markov's inequality its inverse is a p-value.
+        with np.errstate(divide="ignore"):  # the boldest bettor is ruined by an error of 1
+            gains = np.log1p(_STAKES[:, None] * ((self.risk - errors) / (1 - self.risk)).clip(-1))
+        capital = logsumexp(_under(cutoffs, risks, *gains), axis=0, b=_STAKES[:, None] / 2)
+        return np.exp(-capital.clip(0))
 
 
-def _accepted(risks: Array, errors: Array, cutoffs: Array) -> tuple[Array, Array]:
-    """For each of the ascending cut-offs: the count of records at or under it, and their errors."""
+def _under(cutoffs: Array, risks: Array, *values: Array) -> Array:
+    """``[value, cut-off]``: sums over the records at or under each of the ascending cut-offs."""
     first, size = np.searchsorted(cutoffs, risks), len(cutoffs)
-    accepted, wrong = (np.bincount(first, weights, size)[:size] for weights in (None, errors))
-    return accepted.cumsum(), wrong.cumsum()
+    return np.cumsum([np.bincount(first, each, size)[:size] for each in values], axis=1)

@@ -80,7 +80,7 @@ def _measure(
         }
         return scores_with_intervals(replace(scored, **arrays), records.patients[rows], resamples)
 
-    judged = ~np.isnan(records.targets).all(axis=1)
+    judged = np.isfinite(records.targets).sum(axis=1) > 0
     metrics = {
         "model": model.folder.resolve().name,
         "data": Path(records.source).name,

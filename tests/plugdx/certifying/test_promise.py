@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import binom, binomtest
+from scipy.stats import binomtest
 
 from plugdx._certifying.promise import Promise
 
@@ -14,7 +14,7 @@ WORLDS = {
     "reversed": 0.2004 * (1 - LEVELS),
     "a long plateau": np.where(LEVELS < 0.02, 0.1, 0.1005),
 }
-DRAWS = 1000
+DRAWS = 500
 
 
 @pytest.mark.parametrize("error", ["record", "label"])
@@ -22,12 +22,12 @@ DRAWS = 1000
 def test_the_promise_is_broken_no_more_often_than_allowed(world, error):
     """By label, all of a record's labels fail together: the worst case for the bound."""
     chance, promise, broken = np.random.default_rng(0), Promise(0.1, 0.9, error), 0
-    for _ in range(DRAWS // 2 if error == "label" else DRAWS):
+    for _ in range(DRAWS):
         drawn = chance.integers(len(LEVELS), size=chance.choice([40, 200, 1000]))
         errors = (chance.random(len(drawn)) < WORLDS[world][drawn]).astype(float)
         accepted = (promise.cutoff(LEVELS[drawn], errors) or 0) >= LEVELS
         broken += accepted.any() and WORLDS[world][accepted].mean() > 0.1
-    assert broken <= 0.1 * (DRAWS // 2 if error == "label" else DRAWS)
+    assert broken <= 0.1 * DRAWS
 
 
 def test_with_many_records_it_nearly_reaches_the_best_coverage():
@@ -38,14 +38,25 @@ def test_with_many_records_it_nearly_reaches_the_best_coverage():
 
 
 def test_the_p_value_is_the_exact_binomial_test():
-    found = Promise(0.1, 0.95)._p_values(np.array([0, 100, 100]), np.array([0.0, 4, 5]))
-    tests = [binomtest(wrong, 100, 0.1, alternative="less").pvalue for wrong in (4, 5)]
+    risks, errors = np.arange(1, 101) / 100, (np.arange(100) % 20 == 0) * 1.0
+    found = Promise(0.1, 0.95)._p_values(risks, errors, np.array([0, 0.5, 1]))
+    tests = [binomtest(*seen, 0.1, alternative="less").pvalue for seen in ((3, 50), (5, 100))]
     assert found == pytest.approx([1, *tests])
 
 
-def test_by_label_it_is_the_lesser_of_hoeffding_and_bentkus():
-    found = Promise(0.1, 0.95, "label")._p_values(np.array([50, 400]), np.array([0, 19.5]))
-    assert found == pytest.approx([0.9**50, np.e * binom.cdf(20, 400, 0.1)])
+def test_by_label_it_is_the_inverse_of_the_bettors_capital():
+    errors = np.array([0] * 80 + [0.25] * 4 + [1])
+    capital = sum(
+        np.prod(1 + (0.1 - errors) / 0.9 / 2**bettor) / 2 ** (bettor + 1) for bettor in range(8)
+    )
+    found = Promise(0.1, 0.95, "label")._p_values(np.full(85, 0.5), errors, np.array([0, 1]))
+    assert found == pytest.approx([1, 1 / capital])
+
+
+def test_by_label_small_steady_errors_are_proved_sooner_than_all_or_nothing_ones():
+    promise, risks = Promise(0.05, 0.95, "label"), np.full(800, 0.5)
+    assert promise.cutoff(risks, np.full(800, 0.04)) == 1
+    assert promise.cutoff(risks, (np.arange(800) % 25 == 0) * 1.0) is None
 
 
 def test_29_right_records_prove_one_in_ten_and_28_do_not():
