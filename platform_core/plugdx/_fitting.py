@@ -73,7 +73,8 @@ def fit_members(
     with seeded(config.seed):  # refuse a part that does not fit before any training
         recipe.abstention.build(setting.whole_slot(1))
         for blueprint, member in zip(blueprints, recipe.members, strict=True):
-            build_losses(member.losses, build_member(blueprint, setting), len(train))
+            built = build_member(blueprint, setting)
+            build_losses(member.losses_for(built.offers()), built, len(train))
 
     def trained(blueprint: Blueprint, part: Split, fold: int) -> Copy:
         recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
@@ -177,7 +178,7 @@ def fit_copy(
     texts = {placed.text for placed in member.blueprint.encoders}
     train, held_out = part.train.reading(texts), part.held_out and part.held_out.reading(texts)
     member.prepare(train.batches)
-    losses = build_losses(recipe.losses, member, len(train))
+    losses = build_losses(recipe.losses_for(member.offers()), member, len(train))
     train_member(member, losses, recipe.settings.training, train, held_out, title, log, checkpoints)
     return Copy(member, part.held_out)
 

@@ -1,6 +1,6 @@
 """Resolves a config: defaults and presets filled in, every plugin found and its options checked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -34,6 +34,11 @@ class MemberRecipe:
     @property
     def needs(self) -> frozenset[str]:
         return frozenset().union(*(loss.plugin.needs for loss in self.losses))
+
+    def losses_for(self, offered: Set[str]) -> list[Chosen]:
+        """Without the penalties on weights that a member does not have: they would be zero."""
+        absent, own = {"answer_vectors", "decoder_weights"} - offered, len(self.settings.losses)
+        return [x for i, x in enumerate(self.losses) if i < own or not x.plugin.needs & absent]
 
     @property
     def stored(self) -> dict[str, Any]:
