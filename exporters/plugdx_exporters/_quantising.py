@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 _BLOCK = 64  # weights to a scale; a scale for each row would outweigh the rows of a narrow table
+_SPARSE = 0.25  # the share of zeros from which leaving them out pays
 _SMALLEST = 512  # below this, the nodes that restore a tensor take much of what is saved
 
 # Where an operator takes weights. Biases, limits and knots are read elsewhere, and stay exact.
@@ -98,21 +99,40 @@ def _rounded(weights: NDArray[np.float32], step: _Steps) -> str:
     scales = np.abs(blocks).max(axis=1, keepdims=True) / np.float32(127)
     scales[scales < np.finfo(np.float32).tiny] = 1
     rounded = np.rint(blocks / scales).astype(np.int8)
-    return step("Mul", step("Cast", rounded, to=TensorProto.FLOAT), scales)
+    stored = _without_zeros(rounded, step) if np.mean(rounded == 0) > _SPARSE else rounded
+    return step("Mul", step("Cast", stored, to=TensorProto.FLOAT), scales)
+
+
+def _without_zeros(blocks: NDArray[np.int8], step: _Steps) -> str:
+    """A bit for each weight, and a byte for each that is not zero. Tables of terms have many."""
+    bits = _packed((blocks != 0).astype(np.int32), 2, step)
+    bits = step("Reshape", bits, np.array([-1], np.int64))
+    places = step("Mul", step("CumSum", bits, np.array(0, np.int64)), bits)
+    weights = step("Gather", np.insert(blocks[blocks != 0], 0, 0), places)
+    return step("Reshape", weights, np.array(blocks.shape, np.int64))
 
 
 def _narrowed(indices: NDArray[Any], step: _Steps) -> str:
-    """Exactly: each index's low byte, and the rest of as many indices as fit in another byte."""
-    kind = helper.np_dtype_to_tensor_dtype(indices.dtype)
+    """Exactly: each index's low byte, and what is above it packed with its neighbours'."""
     base = int(indices.max()) // 256 + 1
     if base == 1:
-        return step("Cast", indices.astype(np.uint8), to=kind)
-    places = np.array([base**n for n in range(8) if base ** (n + 1) <= 256], indices.dtype)
-    high, low = np.divmod(_in_rows(indices, len(places)), 256)
-    shared = step("Cast", (high @ places[:, None]).astype(np.uint8), to=kind)
-    digits = step("Mod", step("Div", shared, places), np.array(base, indices.dtype))
-    shifted = step("Mul", digits, np.array(256, indices.dtype))
+        return _packed(indices, 256, step)
+    high, low = np.divmod(_in_rows(indices, _digits_in_byte(base)), 256)
+    shifted = step("Mul", _packed(high, base, step), np.array(256, indices.dtype))
+    kind = helper.np_dtype_to_tensor_dtype(indices.dtype)
     return step("Add", shifted, step("Cast", low.astype(np.uint8), to=kind))
+
+
+def _packed(digits: NDArray[Any], base: int, step: _Steps) -> str:
+    """Numbers below ``base``, as many to a byte as fit. They come back with a row for each byte."""
+    places = (base ** np.arange(_digits_in_byte(base))).astype(digits.dtype)
+    stored = (_in_rows(digits, len(places)) @ places[:, None]).astype(np.uint8)
+    whole = step("Cast", stored, to=helper.np_dtype_to_tensor_dtype(digits.dtype))
+    return step("Mod", step("Div", whole, places), np.array(base, digits.dtype))
+
+
+def _digits_in_byte(base: int) -> int:
+    return sum(base**count <= 256 for count in range(1, 9))
 
 
 def _in_rows(values: NDArray[Any], width: int) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Opens the graph in onnxruntime, on the device that was asked for."""
 
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from ._errors import UserError
 Device = Literal["cpu", "gpu", "auto"]
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_WEBGPU_PACKAGE = "onnxruntime_ep_webgpu"
 _TOLERANCE = 1e-4
 
 
@@ -58,7 +60,7 @@ def _on_cuda(graph: Path, options: Any) -> Any:
 
 
 def _on_webgpu(graph: Path, options: Any) -> Any:
-    if find_spec("onnxruntime_ep_webgpu") is None:
+    if find_spec(_WEBGPU_PACKAGE) is None:
         raise RuntimeError("install onnxruntime-ep-webgpu")
     if not (found := _webgpu_devices()):
         raise RuntimeError("it finds no GPU; on Linux it needs a Vulkan driver")
@@ -69,8 +71,7 @@ def _on_webgpu(graph: Path, options: Any) -> Any:
 @cache
 def _webgpu_devices() -> list[Any]:
     """Real GPUs, not a driver that imitates one. The library can be registered only once."""
-    import onnxruntime_ep_webgpu as plugin
-
+    plugin = import_module(_WEBGPU_PACKAGE)
     onnxruntime.register_execution_provider_library("plugdx_webgpu", plugin.get_library_path())
     return [
         found

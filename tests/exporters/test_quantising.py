@@ -46,6 +46,14 @@ def test_a_table_of_any_shape_shrinks_over_three_times_within_half_a_step(shape)
     assert ratio > 3.5
 
 
+def test_zeros_take_one_bit_and_come_back_in_their_places():
+    chance = np.random.default_rng(0)
+    table = (chance.uniform(1, 2, (1001, 23)) * (chance.random((1001, 23)) < 0.3)).astype("f4")
+    found, ratio = restored(table)
+    np.testing.assert_allclose(found, table, rtol=1 / 127)
+    assert ratio > 7
+
+
 @pytest.mark.parametrize("kind", [np.int32, np.int64])
 @pytest.mark.parametrize("largest", [255, 256, 1766, 4095, 4096, 65_535])
 def test_indices_are_narrowed_without_loss(largest, kind):

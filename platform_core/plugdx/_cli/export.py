@@ -17,15 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from .._config_file import read_config
-    from .._folder import WEIGHTS, replacing
+    from .._folder import replacing
     from .._model import load
     from .._plugins import choose
 
     model = load(arguments.model)
     if arguments.out.resolve().is_relative_to(model.folder.resolve()):
         raise UserError(f"{arguments.out} is the model's own folder; name another")
-    if (arguments.out / WEIGHTS).exists():
-        raise UserError(f"{arguments.out} holds a trained model, which an export would replace")
     part = {"type": arguments.format, **({"int8": True} if arguments.int8 else {})}
     exporter = choose("exporter", read_config(part, arguments.overrides).values).build()
     with replacing(arguments.out) as folder:

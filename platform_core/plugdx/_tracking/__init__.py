@@ -5,6 +5,6 @@ MLflow takes seconds to import, so that waits until there is a store to talk to.
 
 from ._registry import check_tracking, download
 from ._run import Run, reopened
-from ._store import local_store, tracking_uri
+from ._store import tracking_uri
 
-__all__ = ["Run", "check_tracking", "download", "local_store", "reopened", "tracking_uri"]
+__all__ = ["Run", "check_tracking", "download", "reopened", "tracking_uri"]

@@ -96,27 +96,18 @@ class Entries:
 
 
 class Run(Entries):
-    """It ends as finished, failed or killed when its block does.
+    """It ends as finished, failed or killed when its block does."""
 
-    ``resume`` is the id of an interrupted run to carry on with, if the store has it.
-    """
-
-    def __init__(
-        self, experiment: str, name: str, parent: "Run | None" = None, resume: str | None = None
-    ) -> None:
+    def __init__(self, experiment: str, name: str, parent: "Run | None" = None) -> None:
         with reported(uri := tracking_uri(), "start a run"):
             client = connect(uri)
             for orphan in orphans(uri):
                 if (found := _found(client, orphan)) and found.status == "RUNNING":
                     client.set_terminated(orphan, "KILLED")
-            if info := resume and _found(client, resume):
-                client.update_run(resume, status="RUNNING")
-            else:
-                tags = {"mlflow.parentRunId": parent.id} if parent else {}
-                place = _experiment(client, uri, experiment)
-                info = client.create_run(place, run_name=name or None, tags=tags).info
-        super().__init__(uri, client, info.run_id)
-        self._experiment = info.experiment_id
+            tags = {"mlflow.parentRunId": parent.id} if parent else {}
+            self._experiment = _experiment(client, uri, experiment)
+            run = client.create_run(self._experiment, run_name=name or None, tags=tags)
+        super().__init__(uri, client, run.info.run_id)
         self._mark = Mark(uri, self.id)
 
     def __enter__(self) -> Self:

@@ -123,16 +123,6 @@ def test_the_next_run_closes_that_of_a_killed_process_but_not_of_a_live_one(clie
         assert client.get_run(victim).info.status == "KILLED"
 
 
-def test_a_resumed_training_carries_on_in_its_run(client):
-    with pytest.raises(KeyboardInterrupt), Run("endings", "first") as first:
-        raise KeyboardInterrupt
-    with Run("endings", "again", resume=first.id) as again:
-        assert client.get_run(first.id).info.status == "RUNNING"
-    assert (again.id, client.get_run(first.id).info.status) == (first.id, "FINISHED")
-    with Run("endings", "elsewhere", resume="0" * 32) as other:
-        assert other.id != "0" * 32
-
-
 def test_a_finished_run_takes_more_scores_and_files_without_changing(client, tmp_path):
     with Run("endings", "run") as run:
         pass
