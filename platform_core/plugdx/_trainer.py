@@ -21,7 +21,8 @@ from ._config import Training
 from ._examples import Examples
 from ._network.inputs import Inputs
 from ._network.member import Member
-from .parts import Batch, Loss, Part
+from ._optimiser import Optimiser
+from .parts import Batch, Loss
 
 #: Receives metrics by name, and the epoch.
 Log = Callable[[Mapping[str, float], int], None]
@@ -40,15 +41,6 @@ class _Objective(nn.Module):
         trace = self.member.trace(inputs, self._needs)
         terms = [w * loss(trace, batch) for w, loss in zip(self._weights, self.losses, strict=True)]
         return sum(terms[1:], terms[0])
-
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """The trainable parameters, by what their part multiplies the rate with."""
-        parts = (module for module in self.modules() if isinstance(module, Part))
-        factors = {p: part.rate_factor(key) for part in parts for key, p in part.named_parameters()}
-        groups: dict[float, list[Tensor]] = {}
-        for parameter in (p for p in self.parameters() if p.requires_grad):
-            groups.setdefault(factors.get(parameter, 1), []).append(parameter)
-        return [{"params": parameters, "factor": factor} for factor, parameters in groups.items()]
 
 
 @dataclass
@@ -77,7 +69,7 @@ def train_member(
     With held-out records and patience, it stops early and keeps the best epoch's weights.
     """
     objective = _Objective(member, losses).to(examples.device)
-    if not objective.parameter_groups() or not settings.epochs:
+    if not any(p.requires_grad for p in objective.parameters()) or not settings.epochs:
         return
     for loss in losses:
         loss.prepare((None, batch) for _, batch in examples.batches())
@@ -115,12 +107,7 @@ class _Loop:
     def __init__(self, objective: _Objective, settings: Training, examples: Examples) -> None:
         self._objective, self._settings, self._examples = objective, settings, examples
         self._synchronised = _processes.synchronised(objective)
-        self._optimiser = torch.optim.AdamW(
-            objective.parameter_groups(),
-            betas=settings.betas,
-            weight_decay=settings.weight_decay,
-            fused=True,
-        )
+        self._optimiser = Optimiser(objective, settings)
         self._steps = math.ceil(len(examples) / (settings.batch or len(examples)))
         self._seed = int(torch.randint(2**31, ()))
         self.epochs = max(settings.epochs, math.ceil(settings.min_steps / self._steps))
@@ -128,8 +115,7 @@ class _Loop:
 
     def run_epoch(self) -> float:
         """Returns the mean training loss."""
-        settings, groups, epoch = self._settings, self._optimiser.param_groups, self.progress.epochs
-        parameters = [parameter for group in groups for parameter in group["params"]]
+        settings, epoch = self._settings, self.progress.epochs
         batches = self._examples.shuffled(
             settings.batch, np.random.default_rng([self._seed, epoch])
         )
@@ -137,16 +123,10 @@ class _Loop:
         self._objective.train()
         with _no_denormals():
             for step, rows in enumerate(batches):
-                rate = _rate(settings, (epoch + (step + 0.5) / self._steps) / self.epochs)
-                for group in groups:
-                    group["lr"] = rate * group["factor"]
                 value = self._synchronised(*self._examples.batch(_processes.own_share(rows)))
                 value.backward()
-                if settings.clip:
-                    nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
-                self._optimiser.step()
-                for parameter in parameters:
-                    parameter.grad = None
+                progress = (epoch + (step + 0.5) / self._steps) / self.epochs
+                self._optimiser.step(_rate(settings, progress))
                 total = total + value.detach()
         self.progress.epochs += 1
         self.progress.finished = self.progress.epochs == self.epochs
@@ -166,20 +146,20 @@ class _Loop:
         if self.progress.best_weights is not None:
             self._objective.load_state_dict(self.progress.best_weights)
         self.progress.best_weights = None
-        self._optimiser.state.clear()
+        self._optimiser.moments.clear()
 
     def state(self) -> dict[str, Any]:
         return {
             "progress": vars(self.progress),
             "weights": self._objective.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
+            "optimiser": self._optimiser.moments,
             "random": torch.get_rng_state(),
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.progress = _Progress(**state["progress"])
         self._objective.load_state_dict(state["weights"])
-        self._optimiser.load_state_dict(state["optimiser"])
+        self._optimiser.restore(state["optimiser"])
         torch.set_rng_state(state["random"])
 
 

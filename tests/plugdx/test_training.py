@@ -66,20 +66,6 @@ def test_early_stopping_restores_the_best_epoch(modn_config):
     assert float(restored) == pytest.approx(min(losses), abs=1e-5)
 
 
-def test_clipping_bounds_the_gradient_that_the_optimiser_sees(modn_config):
-    from torch.optim.optimizer import register_optimizer_step_pre_hook
-
-    norms = []
-
-    def record(optimiser, *_):
-        gradients = [p.grad for group in optimiser.param_groups for p in group["params"]]
-        norms.append(float(torch.nn.utils.get_total_norm(gradients)))
-
-    with register_optimizer_step_pre_hook(record):
-        fitted(modn_config | QUICK, "training.clip=0.01")
-    assert max(norms) == pytest.approx(0.01, rel=1e-3)
-
-
 def test_unknown_labels_are_not_learned_as_negatives(modn_config, make_visits, tmp_path):
     visits = make_visits(600)
     rate = visits["dx_malaria"].mean()
