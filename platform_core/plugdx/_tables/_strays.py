@@ -47,7 +47,9 @@ def _is_sum(table: Table, column: str) -> bool:
         values = np.nan_to_num(table.numbers(column))
     except UserError:
         return False
-    above, total = values[:-1], values[-1]
+    above, total = values[:-1], float(values[-1])
     if len(above) > 100:  # enough that no record outweighs them, and earlier blocks add more
-        return total > above.max() and total >= 0.999 * above.sum() and np.median(above) > 0
-    return total > above.max() and abs(total - above.sum()) <= abs(total) / 1000
+        adds_up = total >= 0.999 * above.sum() and np.median(above) > 0
+    else:
+        adds_up = abs(total - above.sum()) <= abs(total) / 1000
+    return bool(adds_up and total > above.max())
