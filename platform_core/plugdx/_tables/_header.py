@@ -59,7 +59,7 @@ def clean_names(names: Sequence[str], place: str) -> list[str]:
     """Names without outer spaces and with composed accents. No two may be alike."""
     if len(names) > _limits.COLUMNS:
         raise UserError(
-            f"{place}: there are {len(names):,} columns, and the limit is {_limits.COLUMNS:,}. "
+            f"{place}: there are more columns than the limit of {_limits.COLUMNS:,}. "
             "Remove those that the model does not need."
         )
     cleaned = [unicodedata.normalize("NFC", name.strip()) for name in names]
