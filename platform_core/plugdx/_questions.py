@@ -83,12 +83,16 @@ def _fit_categories(question: Question, column: Column) -> dict[str, Any]:
         counts[_cells.spell(cell)] += int(count)
     spellings = sorted(+counts, key=lambda spelling: (-counts[spelling], spelling))
     yes_no = all(_cells.boolean(spelling) is not None for spelling in spellings)
+    synonyms = question.synonyms
+    truths = [(_cells.boolean(other), _cells.boolean(to)) for other, to in synonyms.items()]
+    if yes_no and any(spelt not in (None, meant) for spelt, meant in truths):
+        yes_no, synonyms = False, {}  # trained on 1 = No and 2 = Yes, a bare 1 could mean either
     key = category_key(yes_no)
     commonest = {key(spelling): spelling for spelling in reversed(spellings)}
     return {
         "yes_no": yes_no,
         "categories": tuple(commonest[k] for k in sorted(commonest)),
-        "synonyms": {other: to for other, to in question.synonyms.items() if key(to) in commonest},
+        "synonyms": {other: to for other, to in synonyms.items() if key(to) in commonest},
     }
 
 

@@ -203,6 +203,16 @@ def test_value_labels_and_their_codes_give_the_same_predictions(make_visits, tmp
     assert (model.predict(coded)["flags"] == "").all()
 
 
+def test_where_1_was_labelled_no_a_bare_1_is_flagged(make_visits, tmp_path):
+    visits = make_visits(100).dropna(subset="cough")[["cough", "dx_pneumonia"]]
+    coded, labels = visits.replace({"no": 1, "yes": 2}), {"cough": {1: "No", 2: "Yes"}}
+    pyreadstat.write_sav(coded.astype(float), tmp_path / "v.sav", variable_value_labels=labels)
+    data = {"type": "table", "train": str(tmp_path / "v.sav"), "targets": "dx_*"}
+    model = plugdx.train({"pipeline": "modn", "data": data, "folds": 1}, tmp_path / "model")
+    predictions = model.predict(pd.DataFrame({"cough": ["1", "no", "yes"]}))
+    assert predictions["flags"].tolist() == ["unseen_category:cough|no_input", "", ""]
+
+
 def test_a_model_that_knows_only_codes_reads_a_labelled_file(load, tmp_path):
     schema = load("site,dx\n1,1\n2,0\n", categorical="site").schema
     fitted = schema.questions[0].model_copy(update={"categories": ("1", "2")})
