@@ -28,7 +28,7 @@ from ._declarations import base_of, contract, options
 from ._independence import batch_mates, missing_slots, padding
 from ._invariant import CheckFailed, Invariant, invariant
 from ._learning import finite_gradients, responds, same_seed, trains
-from ._shapes import shapes, total
+from ._shapes import builds, shapes, total
 from ._shipping import onnx_parity, reloads
 from ._trial import Trial
 
@@ -93,7 +93,7 @@ def checks(
         if options is not None:  # a mistake in these is the caller's, not the plugin's
             choose(entry.kind, {**options, "type": entry.name})
         subject = _Subject(entry, options, bench)
-        found += [Check(entry.kind, entry.name, i.name, subject, i) for i in subject.invariants()]
+        found += [Check(entry.kind, entry.name, i.name, subject, i) for i in subject.invariants]
     return found
 
 
@@ -110,6 +110,7 @@ class _Subject:
     given: Mapping[str, Any] | None
     bench: Bench
 
+    @cached_property
     def invariants(self) -> list[Invariant]:
         try:
             contract.verify(self.entry)
@@ -117,10 +118,13 @@ class _Subject:
             return [contract]
         base, plugin = base_of(self.entry), self.entry.load()
         idle = {
+            builds: not issubclass(base, Part),
             total: base is Encoder and plugin.total is Encoder.total,
             padding: base is Decoder and plugin.needs == {"dense"},
         }
-        return [contract, options, *(each for each in _INVARIANTS[base] if not idle.get(each))]
+        return [
+            each for each in (contract, options, builds, *_INVARIANTS[base]) if not idle.get(each)
+        ]
 
     @cached_property
     def _specimens(self) -> list[Specimen]:
@@ -147,11 +151,28 @@ class _Subject:
             return [(specimen, specimen) for specimen in self._specimens]
         return [(t, t.specimen) for t in self._trials if rule is not padding or t.state != "dense"]
 
+    @cached_property
+    def _first_obstacle(self) -> Invariant | None:
+        """Past a failure this basic, other checks would only crash and give the wrong advice."""
+        for rule in (each for each in self.invariants if each.name in ("builds", "shapes")):
+            try:
+                with seeded(0):
+                    self._verify_each(rule)
+            except CheckFailed:
+                return rule
+        return None
+
     def verify(self, rule: Invariant) -> None:
-        """A failure with any set of options outranks a skip with another."""
         if rule is contract:
             rule.verify(self.entry)
             return
+        obstacle = None if rule is options else self._first_obstacle
+        if obstacle and self.invariants.index(obstacle) < self.invariants.index(rule):
+            raise SkipTest(f"the check '{obstacle.name}' must pass first")
+        self._verify_each(rule)
+
+    def _verify_each(self, rule: Invariant) -> None:
+        """A failure with any set of options outranks a skip with another."""
         skipped = None
         for case, specimen in self._cases(rule):
             try:

@@ -28,6 +28,7 @@ _BASES: dict[str, tuple[Any, ...]] = {
     "dataset": (Dataset,),
     "exporter": (Exporter,),
 }
+_METHODS = {Dataset: "load", Exporter: "export"}
 _STATES = {"dense", "sparse", "tokens"}
 
 
@@ -42,12 +43,14 @@ def base_of(entry: Entry) -> Any:
 
 @invariant(
     "Register it as 'module:Class' under a name of its own. Subclass the contract of its kind, "
-    "and that contract's Options."
+    "and that contract's Options, and write its method."
 )
 def contract(entry: Entry) -> None:
     base, plugin = base_of(entry), entry.load()
     for key in base.Options.model_fields.keys() - plugin.Options.model_fields.keys():
         raise CheckFailed(f"its Options lack '{key}' of {base.__name__}.Options")
+    method = _METHODS.get(base, "forward")
+    require(getattr(plugin, method) is not getattr(base, method), f"it has no {method}()")
     if base is Encoder:
         require(plugin.kinds, "its 'kinds' is empty, so it serves no question")
         _require_among("kind of question", plugin.kinds, Encoder.kinds)

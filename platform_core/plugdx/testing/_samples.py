@@ -28,6 +28,6 @@ def write_samples(folder: Path) -> None:
     notes = []
     for name, row in zip(ids, present, strict=True):
         labels = [label for label, has in zip(_FINDINGS, row, strict=True) if has]
-        words = [*chance.choice(_FILLER, chance.integers(2, 24)), *map(_FINDINGS.get, labels)]
+        words = [*chance.choice(_FILLER, chance.integers(2, 24)), *(_FINDINGS[x] for x in labels)]
         notes.append((name, " ".join(chance.permutation(words)) + ".", "|".join(labels)))
     DataFrame(notes, columns=["id", "text", "labels"]).to_csv(folder / "notes.csv", index=False)

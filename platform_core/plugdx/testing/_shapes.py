@@ -7,9 +7,31 @@ import torch
 
 from .._network.inputs import Inputs
 from .._network.member import Member
-from ..parts import AnswerDecoder, Answers, Decoder, Encoder, State, Text, TextEncoder
+from ..parts import (
+    Abstention,
+    AnswerDecoder,
+    Answers,
+    Decoder,
+    Encoder,
+    Loss,
+    State,
+    Text,
+    TextEncoder,
+)
 from ._invariant import invariant, require, require_alike, require_tensor
 from ._trial import Trial
+
+
+@invariant(
+    "Begin __init__(self, options, slot) with super().__init__(options, slot), and build its "
+    "layers from those two alone. A text encoder also sets self.width there."
+)
+def builds(trial: Trial) -> None:
+    member = trial.host.assemble()
+    if trial.is_a(Loss, Abstention):
+        trial.specimen.chosen.build(
+            member.setting.whole_slot(member.width, len(trial.host.examples))
+        )
 
 
 @invariant(

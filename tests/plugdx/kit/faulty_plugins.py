@@ -122,6 +122,18 @@ class MisspeltDefault(SoundEncoder):
     defaults = {"trainig": {"epochs": 2}}
 
 
+@fails("contract", "it has no forward()")
+class MisspeltForward(Loss):
+    def foward(self, trace, batch):
+        return trace.logits.mean()
+
+
+@fails("builds", "super().__init__(options, slot)")
+class ForgetsItsBase(SoundDecoder):
+    def __init__(self, options, slot):
+        self.layer = nn.Linear(slot.width, len(slot.labels))
+
+
 @fails("options", "accepts an unknown key")
 class IgnoresUnknownKeys(SoundLoss):
     class Options(Loss.Options):

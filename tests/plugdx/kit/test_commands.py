@@ -118,9 +118,9 @@ def test_an_unknown_name_is_the_users_mistake(cli):
 def test_a_required_option_means_a_skip_until_it_is_given(cli, add_package):
     add_package("needy", package("needy", default=""))
     status, output, _ = cli("plugins", "check", "needy")
-    assert status == 0 and "1 passed, 0 failed, 10 skipped" in output and "'scale'" in output
+    assert status == 0 and "1 passed, 0 failed, 11 skipped" in output and "'scale'" in output
     assert (
-        "11 passed, 0 failed, 0 skipped" in cli("plugins", "check", "needy", "--set", "scale=3")[1]
+        "12 passed, 0 failed, 0 skipped" in cli("plugins", "check", "needy", "--set", "scale=3")[1]
     )
     status, _, errors = cli("plugins", "check", "needy", "--set", "scael=3")
     assert status == 2 and "Did you mean 'scale'?" in errors

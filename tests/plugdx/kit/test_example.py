@@ -94,3 +94,12 @@ def test_encoders_mix_by_name_then_pattern_then_kind(example_site, on_path, modn
         "additive": ["age", "cough", "noise"],
     }
     assert model.manifest["scores"]["held_out"]["auroc"] > 0.8
+
+
+def test_every_question_can_be_given_away_by_kind(example_site, on_path, modn_config, tmp_path):
+    config = modn_config | QUICK | {"encoders": {"numeric": "gated", "categorical": "mlp"}}
+    with on_path(example_site):
+        model = plugdx.train(config | {"training": {"min_steps": 40}}, tmp_path / "model")
+    for member in model.manifest["network"]["members"]:
+        assert [placed["part"]["type"] for placed in member["encoders"]] == ["gated", "mlp"]
+    assert model.manifest["scores"]["held_out"]["auroc"] > 0.8

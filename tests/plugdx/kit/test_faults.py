@@ -64,6 +64,9 @@ def test_a_crash_names_the_line_of_the_plugin(checks_of):
         checks_of(faulty.UnknownRate)["trains"]()
 
 
-def test_checks_that_need_a_trained_model_are_skipped_if_training_fails(checks_of):
-    with pytest.raises(SkipTest, match="'trains' must pass"):
-        checks_of(faulty.UnknownRate)["onnx_parity"]()
+@pytest.mark.parametrize("plugin", [faulty.ForgetsItsBase, faulty.Squeezes, faulty.UnknownRate])
+def test_a_basic_failure_is_told_once_and_what_depends_on_it_is_skipped(checks_of, plugin):
+    outcomes = {name: outcome(check) for name, check in checks_of(plugin).items()}
+    basic = faulty.FAULTS[plugin][0]
+    assert [name for name, got in outcomes.items() if isinstance(got, CheckFailed)] == [basic]
+    assert str(outcomes["onnx_parity"]) == f"the check '{basic}' must pass first"
