@@ -152,3 +152,22 @@ def tally(truth: NDArray[np.float64]) -> str:
 def _safe_synonyms(labels: dict[str, str]) -> dict[str, str]:
     """None if a code also spells one of the labels."""
     return {} if labels.keys() & set(map(category, labels.values())) else labels
+
+
+def _words(column: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(column)]
+
+
+def _named_as_id(column: str, distinct: int, answered: int) -> bool:
+    words = _words(column)
+    if not words or distinct < 10:
+        return False
+    if words[0] in _PEOPLE and _ID_WORDS.issuperset(words[1:]):
+        return True
+    return words[-1] in _ID_WORDS and distinct > min(_MANY, answered / 2)
+
+
+def _repeats(distinct: int, answered: int) -> str:
+    if distinct == answered:
+        return "every value differs"
+    return f"{distinct:,} values in {answered:,} rows"
