@@ -89,7 +89,9 @@ def _other_unit(old: Question, column: Array, mapped: bool) -> str | None:
     narrow, wide = sorted([np.ptp(ours) * conversions[units][0], np.ptp(theirs)])
     closer = gap > max(_NOTABLE, _CLOSER * distance(*conversions[units]))
     explained = closer and wide <= _CLOSER * narrow
-    if not explained and gap < _FAR:
+    low, high = old.limits
+    beyond = len(values) >= _ENOUGH and (ours[0] < low or ours[-1] > high)
+    if not (explained or beyond or gap >= _FAR):
         return None
     seen = (
         f"is mostly {ours[0]:.4g} to {ours[-1]:.4g} here, and was {theirs[0]:.4g} to "
@@ -98,7 +100,11 @@ def _other_unit(old: Question, column: Array, mapped: bool) -> str | None:
     if mapped and not explained:
         return f"{seen}. Check its entry under 'mapping'"
     if not explained:
-        return f"{seen}. If its unit differs, give a scale and offset under 'mapping'"
+        return (
+            f"{seen}; beyond {low:.4g} to {high:.4g}, it counts as the nearer of those. If its "
+            "unit differs, give a scale and offset under 'mapping'. If the patients do, map it "
+            "to null there, and it is learned as a new question"
+        )
     scale, offset = conversions[units]
     link = f"scale: {scale:.8g}" + (f", offset: {offset:.8g}" if offset else "")
     there = "" if units[0].startswith("a unit") else f" for {units[1]}"

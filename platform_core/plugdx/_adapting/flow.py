@@ -86,7 +86,7 @@ class Adaptation:
         lineage = {key: self._manifest.get(key) for key in ("checksum", "run", "parent")}
         settings = {"strategy": self._strategy, **self._plan.porting.model_dump(mode="json")}
         with Run(local.config.experiment, self._out.name) as run:
-            run.tag({"parent.name": self._name, "parent.checksum": lineage["checksum"]})
+            run.tag({"parent.name": self._name, "parent.checksum": self._manifest["checksum"]})
             run.tag({"parent.run": lineage["run"] or "", "strategy": self._strategy})
             with seeded(local.config.seed):
                 fine_tune = self._strategy == "fine-tune"

@@ -136,7 +136,7 @@ class Pupil:
         member.prepare(train.batches)
         _thaw(member, trainable)
         member.freeze(but=[*self.new, *old])
-        losses = build_losses(recipe.losses, member, len(train))
+        losses = build_losses(recipe.losses_for(member.offers()), member, len(train))
         lesson = Lesson(losses, member, self.new, tuned, anchor, vote)
         settings = recipe.settings.training
         if tuned:  # decay would wear away what only the first site could teach

@@ -70,8 +70,8 @@ class Lesson(Loss):
             for loss in self.losses
             if loss.needs & _PENALISED <= weights.keys()
         ]
-        moves = [(weight - start).square().sum() for weight, start in self._tuned]
-        return sum(terms, self._anchor * sum(moves))
+        terms += [self._anchor * (weight - start).square().sum() for weight, start in self._tuned]
+        return sum(terms[1:], terms[0])
 
     def _new_weights(self) -> dict[str, Tensor]:
         vectors = (encoder.answer_vectors() for encoder in self._encoders)

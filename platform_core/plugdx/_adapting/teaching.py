@@ -193,4 +193,4 @@ def without_answers(member: Member) -> Member:
     if not len(member.answer_decoders):
         return member
     blueprint = replace(member.blueprint, answer_decoders=())
-    return rebuilt(member, blueprint, member.setting).to(member.initial.device)
+    return rebuilt(member, blueprint, member.setting).to(next(member.parameters()).device)

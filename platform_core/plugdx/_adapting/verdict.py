@@ -66,7 +66,7 @@ def _verdict(site: Site, targets: Array, models: Mapping[str, Array]) -> tuple[b
         score = "" if np.isnan(new) else f", with mean AUROC {new:.3f}"
         said = f"On the old labels, a{said[1:]} It added {listed(list(site.news.labels))}{score}."
     elif not helped:
-        said += " The model as received is as good a choice."
+        said += " The model as received does at least as well."
     ours, alone = (_mean_auroc(targets[:, own], model[:, own])[0] for model in (adapted, local))
     if alone - ours >= _NOTABLE:
         said += f" Training on local data alone scores higher: {alone:.3f} against {ours:.3f}."

@@ -33,11 +33,12 @@ class Team:
 
     def logits(self, held_out: Examples, thinned: bool) -> Array:
         if thinned not in self._logits:
-            self._logits[thinned] = sum(
+            terms = [
                 sign * logits[held_out.rows].cpu().numpy()
                 for sign, copies in self.trials
                 for logits in _held_out_logits(copies, thinned).values()
-            )
+            ]
+            self._logits[thinned] = np.sum(terms, axis=0)
         return self._logits[thinned]
 
 

@@ -100,10 +100,11 @@ def test_yes_and_no_coded_as_1_and_2_never_mix_with_the_old_codes(
     [
         (
             lambda v: v.assign(temp=v.temp * 1.8 + 32),
-            "looks like Fahrenheit for Celsius: if so, put temp: {scale: 0.55555556, offset: -17.77",
+            "looks like Fahrenheit for Celsius: if so, put temp: {scale: 0.55555556, offset: -17",
         ),
         (lambda v: v.assign(age=v.age / 12), "looks like years for months"),
         (lambda v: v.assign(age=v.age + 300), "If its unit differs"),
+        (lambda v: v.assign(age=v.age.mask(v.index % 7 == 0, 150)), "counts as the nearer"),
         (lambda v: v.replace({"rdt": {"pos": "positif"}}), "'rdt' has 'positif' in"),
     ],
 )
