@@ -94,6 +94,8 @@ class Config(MemberConfig):
     #: frozen state of the leading member.
     answer_state: Literal["own", "frozen"] = "own"
     questions: dict[str, QuestionConfig] = {}
+    #: The fewest training notes that a word must occur in, whatever an encoder asks for.
+    min_count: PositiveInt = 1
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "gpu"] = "auto"
     #: Seconds between the checkpoints from which a killed training resumes; null for none.

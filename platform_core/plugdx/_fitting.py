@@ -58,7 +58,7 @@ def fit_members(
 ) -> tuple[list[Member], Blend, Examples]:
     """For a fitted schema: the members that will ship, their blend, and the training examples."""
     config = recipe.config
-    texts = TextInputs(train)
+    texts = TextInputs(train, config.min_count)
     blueprints = [
         lay_out(index, member, schema.questions, schema.labels, texts)
         for index, member in enumerate(recipe.members)

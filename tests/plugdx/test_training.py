@@ -141,3 +141,9 @@ def test_the_saved_weights_rebuild_the_exported_model(request, name, make_visits
 def test_predictions_keep_a_dataframe_s_index_and_ids(modn_model, make_visits):
     frame = make_visits(5).assign(child=[5, 4, 3, 2, 1]).set_axis(list("vwxyz"))
     pd.testing.assert_series_equal(modn_model.predict(frame)["child"], frame["child"])
+
+
+def test_min_count_keeps_rarer_words_out_of_every_member_s_vocabulary(deeptag_config):
+    config = deeptag_config | {"min_count": 100, "training": {"epochs": 0}}
+    vocabularies = fitted(config).network.setting.vocabularies.values()
+    assert [("there" in words, "seen" in words) for words in vocabularies] == [(True, False)] * 2

@@ -16,6 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from .._tracking import check_tracking
+
+    check_tracking(arguments.register, create=False)  # before the seconds that torch takes
     from .._training import train
 
     model = train(

@@ -38,14 +38,16 @@ _NEEDS = {
 class TextInputs:
     """The text inputs of a model. Encoders that read a question in the same way share one."""
 
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, min_count: int = 1) -> None:
+        self._records, self._min_count = records, min_count
         self.texts: dict[str, Mapping[str, Any]] = {}
         self.vocabularies: dict[str, Any] = {}
 
     def name(self, question: Question, encoder: Chosen) -> str:
         """The input for an encoder; a new one has its vocabulary fitted."""
         reads = encoder.plugin.reads(encoder.options)
+        if getattr(reads, "min_count", self._min_count) < self._min_count:
+            reads = reads.model_copy(update={"min_count": self._min_count})
         wanted = {"question": question.name, **reads.model_dump(mode="json")}
         for name, text in self.texts.items():
             if wanted.items() <= text.items():

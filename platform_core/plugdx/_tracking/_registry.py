@@ -10,12 +10,20 @@ from typing import Any
 from plugdx_runtime import UserError
 from plugdx_runtime._manifest import MANIFEST
 
-from ._store import connect, is_absent, local_store, registry_uri, reported, tracking_uri
+from ._store import (
+    connect,
+    is_absent,
+    local_store,
+    registry_uri,
+    reported,
+    require_answer,
+    tracking_uri,
+)
 
 _NAME = re.compile(r"[^/:@%?#\s][^/:@%?#]*(@(?!(latest|v\d+)$)[\w-]+)?", re.ASCII | re.IGNORECASE)
 
 
-def check_tracking(register: str | None = None) -> None:
+def check_tracking(register: str | None = None, create: bool = True) -> None:
     """Refuse, before any work, a store that cannot be opened or a name that cannot be used."""
     if register is not None and not _NAME.fullmatch(register):
         raise UserError(
@@ -23,7 +31,7 @@ def check_tracking(register: str | None = None) -> None:
             "of / : % ? #, and an alias is letters, digits, _ and -, but not latest or v1, v2..."
         )
     with reported(uri := tracking_uri(), "start a run"):
-        connect(uri)
+        (connect if create else require_answer)(uri)
 
 
 def register_version(client: Any, register: str, logged: Any) -> str:
