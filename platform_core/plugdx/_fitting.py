@@ -65,16 +65,7 @@ def fit_members(
     ]
     setting = Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
     examples, splits = split(config, setting, train, valid)
-    if splits[0].held_out is None and (config.calibrate or not isinstance(config.threshold, float)):
-        raise UserError(
-            "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
-            "'calibrate: false' and a fixed 'threshold'"
-        )
-    with seeded(config.seed):  # refuse a part that does not fit before any training
-        recipe.abstention.build(setting.whole_slot(1))
-        for blueprint, member in zip(blueprints, recipe.members, strict=True):
-            built = build_member(blueprint, setting)
-            build_losses(member.losses_for(built.offers()), built, len(train))
+    _check_parts(recipe, blueprints, setting, splits[0])
 
     def trained(blueprint: Blueprint, part: Split, fold: int) -> Copy:
         recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
@@ -96,6 +87,27 @@ def fit_members(
             own = [trained(blueprints[index], Split(examples, None), -1).member]
         members += own
     return members, blended, examples
+
+
+def _check_parts(
+    recipe: Recipe, blueprints: Sequence[Blueprint], setting: Setting, first: Split
+) -> None:
+    """Refuse what does not fit together before any training."""
+    config = recipe.config
+    if first.held_out is None and (config.calibrate or not isinstance(config.threshold, float)):
+        raise UserError(
+            "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
+            "'calibrate: false' and a fixed 'threshold'"
+        )
+    with seeded(config.seed):
+        recipe.abstention.build(setting.whole_slot(1))
+        for blueprint, member in zip(blueprints, recipe.members, strict=True):
+            built = build_member(blueprint, setting)
+            build_losses(member.losses_for(built.offers()), built, len(first.train))
+            own = any(loss.entry.name != "bce" for loss in member.losses)
+            if own and not list(built.parameters()):
+                message = f"{member.decoder.title} is not trained by gradient: it ignores 'losses'"
+                warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def usable(records: Records, schema: Schema) -> Records:

@@ -147,3 +147,8 @@ def test_min_count_keeps_rarer_words_out_of_every_member_s_vocabulary(deeptag_co
     config = deeptag_config | {"min_count": 100, "training": {"epochs": 0}}
     vocabularies = fitted(config).network.setting.vocabularies.values()
     assert [("there" in words, "seen" in words) for words in vocabularies] == [(True, False)] * 2
+
+
+def test_a_loss_that_can_have_no_effect_is_pointed_out(deeptag_config):
+    with pytest.warns(DataWarning, match="'nb_svm' is not trained by gradient"):
+        fitted(deeptag_config, "encoder=terms", "losses=[hinge]")
