@@ -12,14 +12,14 @@ Array = NDArray[Any]
 Error = Literal["record", "label"]
 
 
-def record_errors(scored: Scored, model_labels: int, error: Error = "record") -> Array:
+def record_errors(scored: Scored, unseen: int = 0, error: Error = "record") -> Array:
     """Each record's error from 0 to 1, over its known labels; NaN if it has none.
 
-    A label that the model lacks counts only for the records that have it, so that one record's
-    error never depends on the others.
+    The last ``unseen`` labels, which the model lacks, count only for the records that have them,
+    so that one record's error never depends on the others.
     """
-    judged = ~np.isnan(scored.targets)
-    judged[:, model_labels:] = scored.targets[:, model_labels:] == 1
+    judged, own = ~np.isnan(scored.targets), len(scored.labels) - unseen
+    judged[:, own:] = scored.targets[:, own:] == 1
     wrong = (judged & (scored.assigned != (scored.targets == 1))).sum(axis=1)
     known = judged.sum(axis=1)
     return np.where(known, wrong > 0 if error == "record" else wrong / np.maximum(known, 1), np.nan)

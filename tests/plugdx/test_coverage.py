@@ -11,8 +11,8 @@ def test_a_record_is_judged_on_its_known_labels_and_its_own_unseen_ones():
     targets = np.array([[1, 0, 0], [1, 1, 0], [0, NAN, 0], [0, 0, 1], [NAN, NAN, NAN]])
     assigned = np.array([[1, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 0], [1, 0, 0]], bool)
     scored = Scored(["a", "b", "unseen"], targets, None, assigned, None, None, None)
-    np.testing.assert_array_equal(record_errors(scored, 2), [0, 1, 0, 1, NAN])
-    np.testing.assert_array_equal(record_errors(scored, 2, "label"), [0, 1 / 2, 0, 1 / 3, NAN])
+    np.testing.assert_array_equal(record_errors(scored, 1), [0, 1, 0, 1, NAN])
+    np.testing.assert_array_equal(record_errors(scored, 1, "label"), [0, 1 / 2, 0, 1 / 3, NAN])
 
 
 def test_the_curve_accepts_the_least_risky_first():

@@ -54,6 +54,10 @@ def test_without_a_cutoff_the_queue_is_empty_and_says_why(modn_model, make_visit
     assert "plugdx certify" in errors
 
 
+def test_a_file_of_no_records_gives_an_empty_queue(modn_model, make_visits, queued):
+    assert queued(modn_model, make_visits(10)[:0], 0.2)[1].empty
+
+
 @pytest.mark.parametrize("name", ["data.csv", "out.csv", "queue.pdf"])
 def test_a_bad_name_for_the_queue_writes_nothing(modn_model, make_visits, tmp_path, cli, name):
     make_visits(10).to_csv(data := tmp_path / "data.csv", index=False)

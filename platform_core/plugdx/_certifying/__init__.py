@@ -95,7 +95,7 @@ def _own_files(model: Model, out: Path) -> set[str]:
 def _certificate(model: Model, records: Records, promise: Promise) -> dict[str, Any]:
     sample = _one_for_each_patient(records)
     scored = predict_records(model._runtime, sample)
-    errors = record_errors(scored, len(model.labels), promise.error)
+    errors = record_errors(scored, len(sample.unseen), promise.error)
     evidence = scored.risk[scored.usable], errors[scored.usable]  # the rest always abstain
     if (cutoff := promise.cutoff(*evidence)) is None:
         reason = _too_little(promise, *evidence)

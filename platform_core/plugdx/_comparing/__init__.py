@@ -106,6 +106,6 @@ def _scores(source: Candidate, test: Records, predicted: Predicted) -> dict[str,
     labels, everyone = list(source.data.schema.labels), np.ones(len(test), bool)
     scored = Scored(labels, test.targets, *predicted, abstain=~everyone, usable=everyone)
     found = scores_with_intervals(scored, test.patients, resamples=0)
-    curve = risk_coverage(scored.risk, record_errors(scored, len(labels)))
+    curve = risk_coverage(scored.risk, record_errors(scored))
     found["aurc"] = float(curve.mean()) if len(curve) else None
     return {key: found[key] for key in SCORES}

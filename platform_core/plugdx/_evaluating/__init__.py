@@ -72,13 +72,14 @@ def evaluate(
 def _measure(
     model: Model, records: Records, groups: Mapping[str, Mapping[str, Array]], resamples: int
 ) -> dict[str, Any]:
-    scored = predict_records(model._runtime, records)
+    scored, unseen = predict_records(model._runtime, records), len(records.unseen)
 
     def scores(rows: Array) -> dict[str, Any]:
         arrays = {
             f.name: getattr(scored, f.name)[rows] for f in fields(Scored) if f.name != "labels"
         }
-        return scores_with_intervals(replace(scored, **arrays), records.patients[rows], resamples)
+        some = replace(scored, **arrays)
+        return scores_with_intervals(some, records.patients[rows], resamples, unseen)
 
     judged = np.isfinite(records.targets).sum(axis=1) > 0
     metrics = {
@@ -88,7 +89,7 @@ def _measure(
         "resamples": resamples,
         "unlabelled": int((~judged).sum()),
         **scores(judged),
-        "risk_coverage": risk_coverage_curve(scored, len(model.labels)),
+        "risk_coverage": risk_coverage_curve(scored, unseen),
         "by": {
             column: {
                 name: scores(rows & judged) for name, rows in each.items() if judged[rows].any()
@@ -108,7 +109,7 @@ def _measure(
         coded = model._runtime._code(known.columns, len(known))
         metrics["questions_asked"] = by_questions_asked(model, known)
     metrics["audit"] = audit(model._schema, known, coded)
-    metrics["warnings"] = list(cautions(model, records, metrics["audit"]))
+    metrics["warnings"] = list(cautions(model, records, metrics))
     return metrics | {"model_card": model_card(model)}
 
 

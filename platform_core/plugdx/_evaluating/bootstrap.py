@@ -28,15 +28,18 @@ _MEANS = {
 }
 
 
-def scores_with_intervals(scored: Scored, patients: Array, resamples: int) -> dict[str, Any]:
+def scores_with_intervals(
+    scored: Scored, patients: Array, resamples: int, unseen: int = 0
+) -> dict[str, Any]:
     """``_metrics.scores`` and more, with ``intervals`` beside the summary and beside each label."""
     summaries, labels = defaultdict(list), defaultdict(list)
+    errors = record_errors(scored, unseen, "label")
     with np.errstate(invalid="ignore", divide="ignore"):
         for weights in _weights(patients, resamples):
             columns = zip(scored.targets.T, scored.probabilities.T, scored.assigned.T, strict=True)
             each = [label_scores(*column, weights) for column in columns]
             stacked = {name: np.stack([label[name] for label in each]) for name in each[0]}
-            for name, values in _summary(scored, stacked, weights).items():
+            for name, values in _summary(stacked, errors, scored.abstain, weights).items():
                 summaries[name].append(values)
             for name in stacked.keys() - {"hits", "alarms", "misses"}:
                 labels[name].append(stacked[name])
@@ -129,15 +132,16 @@ def _calibration_line(targets: Array, probabilities: Array) -> tuple[Array, Arra
     return lines, influences
 
 
-def _summary(scored: Scored, labels: Mapping[str, Array], weights: Array) -> dict[str, Array]:
+def _summary(
+    labels: Mapping[str, Array], errors: Array, abstain: Array, weights: Array
+) -> dict[str, Array]:
     """Means are over the labels for which a score is defined."""
     hits, alarms, misses = (labels[name].sum(axis=0) for name in ("hits", "alarms", "misses"))
-    wrong = record_errors(scored, len(scored.labels))
-    judged = ~np.isnan(wrong)
-    accepted = judged & ~scored.abstain
+    judged = ~np.isnan(errors)
+    accepted = judged & ~abstain
 
     def share(part: Array, whole: Array) -> Array:
-        return ((part & whole) @ weights) / (whole @ weights)
+        return ((part * whole) @ weights) / (whole @ weights)
 
     return {
         **{
@@ -145,9 +149,10 @@ def _summary(scored: Scored, labels: Mapping[str, Array], weights: Array) -> dic
             for name, each in _MEANS.items()
         },
         "micro_f1": np.where(hits + misses, 2 * hits / (2 * hits + alarms + misses), np.nan),
-        "exact_match": share(wrong == 0, judged),
+        "exact_match": share(errors == 0, judged),
         "coverage": share(accepted, judged),
-        "accepted_error": share(wrong == 1, accepted),
+        "accepted_error": share(errors > 0, accepted),
+        "accepted_label_error": share(np.nan_to_num(errors), accepted),
     }
 
 

@@ -56,12 +56,19 @@ def _limits(manifest: Mapping[str, Any]) -> Iterator[str]:
         yield "No error rate is certified."
 
 
-def cautions(model: Model, records: Records, audited: Mapping[str, Any]) -> Iterator[str]:
+def cautions(model: Model, records: Records, metrics: Mapping[str, Any]) -> Iterator[str]:
     """Reasons to doubt that the scores will hold."""
+    audited, certificate = metrics["audit"], model.manifest.get("certificate", {})
     if split := learned_from(model, records):
         yield f"These records are the model's '{split}' data, so the scores flatter it."
-    if model.manifest.get("certificate", {}).get("digest") == records.digest:
+    if certificate.get("digest") == records.digest:
         yield "These records chose the certified cut-off, so they do not test it."
+    score = "accepted_error" if certificate.get("error") == "record" else "accepted_label_error"
+    if metrics["intervals"].get(score, [0])[0] > certificate.get("risk", 1):
+        yield (
+            f"The certificate does not hold for these records: the error among those accepted is "
+            f"{metrics[score]:.1%}, against {certificate['risk']:.1%}. Certify on this source."
+        )
     if (gaps := audited["missingness_auroc"] or 0) >= _TELLING_GAPS:
         yield (
             f"Which questions were answered predicts the labels by itself (mean AUROC {gaps:.2f}). "

@@ -8,7 +8,7 @@ from .._coverage import Array, record_errors, risk_coverage
 from .._scoring import Scored
 
 _BINS = 13  # of equal width, as in the MoDN paper
-_THRESHOLDS = np.arange(2, 100, 2) / 100
+_THRESHOLDS = np.arange(0, 100, 2) / 100
 _POINTS = 100
 
 
@@ -37,10 +37,10 @@ def decision_curve(targets: Array, probabilities: Array) -> dict[str, list[float
     }
 
 
-def risk_coverage_curve(scored: Scored, model_labels: int) -> dict[str, Any]:
+def risk_coverage_curve(scored: Scored, unseen: int) -> dict[str, Any]:
     """The error among accepted records, by record and by label, as more of them are accepted."""
     by_record, by_label = (
-        risk_coverage(scored.risk, record_errors(scored, model_labels, error))
+        risk_coverage(scored.risk, record_errors(scored, unseen, error))
         for error in ("record", "label")
     )
     count = len(by_record)

@@ -108,6 +108,19 @@ def test_it_warns_of_telling_gaps_and_of_a_question_that_gives_the_label_away(
     assert "may not carry to another" in said
 
 
+@pytest.mark.parametrize("error", ["record", "label"])
+def test_it_says_when_records_contradict_the_certificate(
+    modn_model, visits, make_visits, tmp_path, error
+):
+    model = plugdx.certify(
+        modn_model, make_visits(800, seed=2), tmp_path / "m", risk=0.3, error=error
+    )
+    elsewhere = visits.assign(dx_malaria=1 - visits.dx_malaria)
+    (warning,) = plugdx.evaluate(model, elsewhere, tmp_path, resamples=50)["warnings"]
+    assert warning.startswith("The certificate does not hold for these records")
+    assert "At most 30%" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_notes_get_a_report_in_which_odd_labels_stay_text(make_notes, tmp_path):
     def renamed(notes):
         return notes.assign(labels=notes.labels.str.replace("otitis", ODD), ward=ODD)
@@ -141,6 +154,27 @@ def test_it_works_without_the_models_run_and_says_when_it_scores_training_data(
     assert "nothing was logged" in errors
     assert "the model's 'train' data" in errors
     assert sorted(p.name for p in tmp_path.rglob("*")) == ["metrics.json", "out", "report.html"]
+
+
+def test_a_questionnaire_with_free_text_is_evaluated_and_compared(
+    modn_config, make_visits, tmp_path
+):
+    def with_story(visits):
+        return visits.assign(
+            story=visits.pop("cough").map({"yes": "coughs a lot", "no": "is calm"})
+        )
+
+    with_story(make_visits(200)).to_csv(path := tmp_path / "train.csv", index=False)
+    data = {**modn_config["data"], "train": str(path), "text": ["story"]}
+    quick = {"decoder": "linear", "answer_decoder": None, "training": {"min_steps": 30}}
+    config = {**modn_config, **quick, "data": data, "folds": 1}
+    model, visits = plugdx.train(config, tmp_path / "model"), with_story(make_visits(100, seed=1))
+    metrics = plugdx.evaluate(model, visits, tmp_path, consultation=visits.child[0], resamples=0)
+    curve = metrics["questions_asked"]["random"]["auroc"]
+    assert [curve[0], curve[-1]] == pytest.approx([0.5, metrics["auroc"]])
+    compared = plugdx.compare([config], tmp_path / "compared", splits=2).auroc
+    assert compared.notna().all()
+    assert (compared.filter(like="baseline") > 0.8).all()  # only the story tells of a cough
 
 
 def test_one_record_with_an_unknown_label_is_enough(modn_model, visits, tmp_path):
