@@ -73,4 +73,5 @@ def download(address: str) -> Path:
         )
     if not (folder := Path(path, "data", "model")).joinpath(MANIFEST).is_file():
         raise UserError(f"{address} is not a model that plugdx logged")
-    return folder
+    # Reports and the web page take their title from the folder's name.
+    return folder.rename(folder.with_name(re.sub(r"[^\w@-]+", "-", address.partition(":/")[2])))
