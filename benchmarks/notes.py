@@ -4,7 +4,6 @@ import argparse
 import importlib
 import multiprocessing
 import os
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -141,7 +140,8 @@ def timed_training(data: Path, scratch: Path, peer: bool) -> tuple[float, float,
         importlib.import_module(module)
     wall, cpu = time.perf_counter(), time.process_time()
     NbSvm(corpus, pairs=True) if peer else plugdx.train(corpus.config(), scratch / "timed")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    status = Path("/proc/self/status").read_text()  # getrusage would give the parent's peak
+    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
     return time.perf_counter() - wall, time.process_time() - cpu, peak
 
 
@@ -150,10 +150,9 @@ def step(data: Path, scratch: Path) -> Rows:
     import torch
 
     from plugdx.parts import Slot, Text
-    from plugdx_registry import Registry
+    from plugdx_plugins.encoders.lstm import Lstm
 
-    lstm = Registry().find("encoder", "lstm").load()
-    encoder = lstm(lstm.Options(), Slot(vocabulary=tuple(map(str, range(5000)))))
+    encoder = Lstm(Lstm.Options(), Slot(vocabulary=tuple(map(str, range(5000)))))
     for length in (40, 80, 160, 320, 640):
         real = torch.arange(length) < torch.linspace(length / 2, length, 32).unsqueeze(1)
         text, seconds = Text(torch.randint(2, 5000, real.shape) * real, real.float()), []

@@ -134,8 +134,8 @@ def _strongest(
 
     A dropped weight's mean contribution, at the term's ``mean`` value, moves into the bias.
     """
-    weight = np.zeros((len(mean), keep), np.float32)
-    owners = np.zeros(weight.shape, np.int32)
+    weight: _Array = np.zeros((len(mean), keep), np.float32)
+    owners: _Array = np.zeros(weight.shape, np.int32)
     means: list[float] = []  # each label's mean margin
     while block := list(islice(solved, _BLOCK)):
         labels = np.arange(len(means), len(means) + len(block), dtype=np.int32)
