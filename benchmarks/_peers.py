@@ -76,10 +76,9 @@ def paper_f1(truth: pd.DataFrame, probabilities: np.ndarray) -> float:
 
 
 def _with_missing_flags(table: Table, train: pd.DataFrame) -> Callable[[pd.DataFrame], np.ndarray]:
-    numeric = [name for name in table.questions if name not in table.categorical]
-    imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
+    numeric = [q for q in table.questions if q not in table.categorical and train[q].notna().any()]
     coder = make_column_transformer(
-        (make_pipeline(StandardScaler(), imputer), numeric),
+        (make_pipeline(StandardScaler(), SimpleImputer(add_indicator=True)), numeric),
         (OneHotEncoder(handle_unknown="ignore"), table.categorical),
     )
     return coder.fit(train[table.questions]).transform

@@ -17,8 +17,8 @@ QUESTIONS = (
 )
 
 
-def value(loss, batch=None, records=0, **fields):
-    slot = Slot(questions=QUESTIONS, labels=("a", "b"), records=records)
+def value(loss, batch=None, records=0, labels=("a",), **fields):
+    slot = Slot(questions=QUESTIONS, labels=labels, records=records)
     trace = dict.fromkeys(("states", "logits", "weights")) | {
         name: torch.as_tensor(given) for name, given in fields.items()
     }
@@ -31,7 +31,9 @@ def value(loss, batch=None, records=0, **fields):
 )
 def test_a_penalty_counts_once_however_many_records_and_labels_there_are(loss, total, records):
     weights = {"answer_vectors": [[3.0, -4], [0, 0], [1, 0]], "decoder_weights": [2.0, -3]}
-    assert value(loss, records=records, **weights) == pytest.approx(total / records / 2)
+    assert value(loss, records=records, labels=("a", "b"), **weights) == pytest.approx(
+        total / records / 2
+    )
 
 
 def test_the_group_lasso_leaves_a_vector_of_zeros_at_rest():
@@ -41,11 +43,11 @@ def test_the_group_lasso_leaves_a_vector_of_zeros_at_rest():
     assert not vectors.grad.any()
 
 
-def answer_loss(loss, answered, encoded, mean=0.5, deviation=2.0):
+def answer_loss(loss, answered, encoded, mean=0.5, deviation=2.0, **slot):
     """One record with the number 1.5 and the second category, decoded alike at every level."""
     decoded = [mean, math.log(deviation), *map(math.log, (1, 3, 4))]
     batch = Batch(None, None, Answers(torch.tensor([[1.5, 1]]), torch.tensor([answered])))
-    return value(loss, batch, decoded=[[decoded] * len(encoded)], encoded=[encoded])
+    return value(loss, batch, decoded=[[decoded] * len(encoded)], encoded=[encoded], **slot)
 
 
 NUMBER, CATEGORY = -norm.logpdf(1.5, 0.5, 2), -math.log(3 / 8)
@@ -79,3 +81,11 @@ def test_idempotence_is_the_mean_squared_move_from_the_last_state():
 def test_state_change_is_the_mean_squared_move_of_the_steps_that_were_answered():
     states, weights = [[[0.0, 0], [1, 3], [1, 3], [1, 5]]], [[1 / 3, 1 / 3, 0, 1 / 3]]
     assert value(StateChange, states=states, weights=weights) == (5 + 2) / 2
+
+
+def test_each_of_the_papers_other_losses_counts_as_much_as_one_label():
+    moved = {"states": [[[0.0], [2]]], "weights": [[0.5, 0.5]], "repeated": [[[4.0]]]}
+    assert value(StateChange, labels=tuple("abcd"), **moved) == 1
+    assert value(Idempotence, labels=tuple("abcd"), **moved) == 1
+    unknown = answer_loss(UnknownAnswers, [True, True], [[True, False]], labels=tuple("abcd"))
+    assert unknown == pytest.approx(CATEGORY / 4)

@@ -39,7 +39,7 @@ ANSWERS: dict[str, Any] = {
     "state": 64,
     "thinned": 0.8,
     "losses": ["known_answers", "unknown_answers"],
-    "penalties": [],
+    "penalties": [{"type": "ridge", "weight": 1}, {"type": "decoder_ridge", "weight": 1}],
     "training": {"epochs": 1, "min_steps": 200, "batch": 128, "rate": 0.02},
 }
 
@@ -60,7 +60,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "rate": 0.01,
             "weight_decay": 0,
             "patience": None,
-            "schedule": "constant",
+            "schedule": "cosine",
         },
         "folds": 1,
         "holdout": 0,

@@ -134,7 +134,11 @@ class MoDN(Member):
         levels = [question.level for question in self.setting.table_questions]
         reached = torch.tensor(levels) <= torch.tensor(list(ends)).unsqueeze(1)
         encoded = answered.unsqueeze(1) & reached.to(answered.device)
-        weights = moved / moved.sum(dim=1, keepdim=True)
+        # A state counts for every step that it lasts, as when each step decodes every record.
+        latest = (moved * torch.arange(len(states), device=moved.device)).cummax(dim=1).values
+        weights = torch.zeros_like(moved, dtype=torch.float32).scatter_add(
+            1, latest, torch.full_like(moved, 1 / len(states), dtype=torch.float32)
+        )
         return torch.stack(states, dim=1), weights, list(ends.values()), encoded
 
     def _steps(self, inputs: Inputs) -> list[_Step]:

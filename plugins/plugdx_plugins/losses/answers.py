@@ -1,4 +1,8 @@
-"""MoDN's feature-decoding losses."""
+"""MoDN's feature-decoding losses.
+
+The authors sum the diagnoses' losses, where ``bce`` takes their mean. So these are divided by the
+number of labels, and at weight 1 count as much as one diagnosis.
+"""
 
 import math
 
@@ -39,7 +43,8 @@ class _AnswerLoss(Loss):
         error = (values - first)[numeric].square() + _LEAST_DEVIATION**2
         normal = error * (-2 * log_deviation).exp() / 2 + log_deviation + math.log(math.tau) / 2
         surprise = (totals.log() - first).index_put((numeric,), normal)
-        return (surprise * counted).sum() / counted.sum().clamp(min=1)
+        mean = (surprise * counted).sum() / counted.sum().clamp(min=1)
+        return mean / len(self.slot.labels)
 
 
 class KnownAnswers(_AnswerLoss):

@@ -1,4 +1,4 @@
-"""MoDN's penalties on how the state moves."""
+"""MoDN's penalties on how the state moves. At weight 1, each counts as much as one label."""
 
 from torch import Tensor
 
@@ -12,7 +12,7 @@ class Idempotence(Loss):
 
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
         """The mean squared error over records, questions and the state's width."""
-        return (trace.repeated - trace.states[:, -1:]).square().mean()
+        return (trace.repeated - trace.states[:, -1:]).square().mean() / len(self.slot.labels)
 
 
 class StateChange(Loss):
@@ -22,4 +22,5 @@ class StateChange(Loss):
 
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
         moves = trace.states.diff(dim=1).square().mean(dim=2)  # [batch, step - 1]
-        return moves.sum() / (trace.weights[:, 1:] > 0).sum().clamp(min=1)
+        answers = (trace.weights[:, 1:] > 0).sum().clamp(min=1)
+        return moves.sum() / answers / len(self.slot.labels)
