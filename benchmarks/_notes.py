@@ -21,7 +21,9 @@ class Corpus:
     def read(cls, folder: Path) -> "Corpus":
         names = ("train", "valid", "test")
         splits = {n: pd.read_csv(folder / f"{n}.csv", dtype=str, na_filter=False) for n in names}
-        return cls(folder, splits, list(splits["train"].labels.str.get_dummies()))
+        return cls(
+            folder, splits, [label for label in splits["train"].labels.str.get_dummies() if label]
+        )
 
     def marks(self, joined: pd.Series) -> np.ndarray:
         """``[note, label]`` from codes joined by ``|``."""
