@@ -139,5 +139,5 @@ def _joined(names: Sequence[str], chosen: NDArray[np.bool_]) -> Column:
     width = packed.shape[1]
     keys = np.ascontiguousarray(packed).view(np.uint8 if width == 1 else f"V{width}").ravel()
     _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    texts = ["|".join(names[i] for i in np.flatnonzero(chosen[row])) for row in first]
+    texts = ["|".join(names[i] for i in np.flatnonzero(chosen[row]).tolist()) for row in first]
     return np.array(texts, object)[index]

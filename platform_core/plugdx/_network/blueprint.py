@@ -78,7 +78,7 @@ class Blueprint:
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> "Blueprint":
-        parts = {
+        parts: dict[str, Any] = {
             role: tuple(Placed.restored(kind, placed) for placed in stored[role])
             for role, kind in _ROLES.items()
         }
