@@ -19,10 +19,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
-def lightgbm(table: Table, train: pd.DataFrame) -> Predict:
-    """Categories that are coded as numbers stay numbers, which scores a little better on e-POCT."""
+def lightgbm(table: Table, train: pd.DataFrame, native: bool = False) -> Predict:
+    """Categories that are coded as numbers stay numbers unless ``native``: either may do better."""
     words = train[table.questions].select_dtypes(exclude="number")
-    kinds = {name: train[name].astype("category").dtype for name in words}
+    names = table.categorical if native else words
+    kinds = {name: train[name].astype("category").dtype for name in names}
 
     def code(records: pd.DataFrame) -> pd.DataFrame:
         seen = {

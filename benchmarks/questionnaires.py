@@ -35,6 +35,7 @@ from plugdx._training import read_splits
 
 PEERS = {
     "LightGBM": _peers.lightgbm,
+    "LightGBM, numeric codes as categories": partial(_peers.lightgbm, native=True),
     "Logistic regression": _peers.logistic_regression,
     "Random forest": _peers.random_forest,
 }
