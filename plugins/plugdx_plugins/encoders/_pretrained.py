@@ -17,6 +17,8 @@ from plugdx_runtime import UserError
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
+_EXTRA = "a pretrained encoder needs an extra: in plugdx's clone, pip install '.[transformer]'"
+
 
 class Pretrained(TextEncoder):
     """It is built from a stored architecture, and reads pretrained weights only to train."""
@@ -55,7 +57,7 @@ class Pretrained(TextEncoder):
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
         """A tiny BERT with random weights, so that the checks need no download."""
         if find_spec("transformers") is None:
-            raise SkipTest("install plugdx[transformer]")
+            raise SkipTest(_EXTRA)
         from transformers import BertConfig, BertModel, BertTokenizer
 
         words = re.findall(r"\w+|\S", (folder / "notes.csv").read_text("utf-8").lower())
@@ -118,7 +120,7 @@ def _transformers(model: str) -> Iterator[Any]:
     try:
         import transformers
     except ImportError:
-        raise UserError("a pretrained encoder needs: pip install 'plugdx[transformer]'") from None
+        raise UserError(_EXTRA) from None
     try:
         yield transformers
     except (OSError, ValueError) as error:

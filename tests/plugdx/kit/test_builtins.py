@@ -12,7 +12,7 @@ def test_every_built_in_passes_the_kit(check):
     try:
         check()
     except SkipTest as skip:
-        if "plugdx[" not in str(skip):  # only an extra that is not installed excuses one
+        if "needs an extra" not in str(skip):  # only an extra that is not installed excuses one
             pytest.fail(f"a built-in was not checked: {skip}")
         raise
 
