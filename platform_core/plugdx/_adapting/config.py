@@ -15,7 +15,7 @@ from .._options import Options
 from .._plugins import checked
 from .._recipe import MemberRecipe, Recipe, resolve, resolve_member
 
-_INHERITED = ("pipeline", "calibrate", "threshold", "abstention", "intended_use")
+_INHERITED = ("pipeline", "calibrate", "threshold", "abstention", "min_count", "intended_use")
 # The site's other member keys, such as `decoder`, might not fit the parts that it received.
 _FOR_EVERY_MEMBER = ("training", "losses", "penalties", "encoders")
 _Spelling = Annotated[str, BeforeValidator(spell)]

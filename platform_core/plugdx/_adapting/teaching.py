@@ -48,7 +48,7 @@ class Teacher:
     ) -> None:
         self._plan, self._site, self._parent, self._local = plan, site, parent, local
         self._fine_tune, self._log, self._seed = fine_tune, log, plan.local.config.seed
-        self._texts = texts = TextInputs(site.train)
+        self._texts = texts = TextInputs(site.train, plan.local.config.min_count)
         texts.texts |= parent.setting.texts
         texts.vocabularies |= parent.setting.vocabularies
         self._encoders = [site.news.encoders(recipe, texts) for recipe in plan.inherited]
