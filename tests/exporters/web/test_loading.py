@@ -60,6 +60,11 @@ def test_a_new_export_at_the_same_address_replaces_the_saved_one(
         expect(tab.page.locator("#outdated")).to_be_visible()
         saved(tab.open(address))
         assert tab.probabilities == pytest.approx(modn_model.consult().probabilities, abs=1e-4)
+    # A worker answers the page while it is still clearing out the old version.
+    tab.page.evaluate("""async () => {
+        const worker = (await navigator.serviceWorker.ready).active;
+        if (worker.state === "activating") await new Promise((go) => (worker.onstatechange = go));
+    }""")
     assert len(list(site.glob("app-*"))) == len(tab.page.evaluate("caches.keys()")) == 1
     tab.context.set_offline(True)
     assert tab.open(address).page.title() == "new"
