@@ -18,6 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 import plugdx
 import plugdx_runtime
+from plugdx._defaults.deeptag import PRESETS
 
 Rows = Iterator[dict[str, Any]]
 
@@ -46,6 +47,12 @@ def default(data: Path, scratch: Path) -> Rows:
 def pretrained(data: Path, scratch: Path) -> Rows:
     """`preset: pretrained`: micro / macro F1 on the test split"""
     return beside_nb_svm(data, scratch, ("codiesp_en", "ohsumed"), preset="pretrained")
+
+
+def transformer(data: Path, scratch: Path) -> Rows:
+    """MiniLM fine-tuned, blended with the linear members: micro / macro F1 on the test split"""
+    members = [*PRESETS["pretrained"]["members"][:-1], {"encoder": "transformer"}]
+    return beside_nb_svm(data, scratch, ("codiesp_en", "ohsumed"), members=members)
 
 
 def paper(data: Path, scratch: Path) -> Rows:
@@ -171,7 +178,9 @@ def megabytes(model: Path) -> str:
     return f"{(model / 'model.onnx').stat().st_size / 1e6:.0f}"
 
 
-SECTIONS = {s.__name__: s for s in (default, pretrained, paper, evidence, codes, timing, step)}
+SECTIONS = {
+    s.__name__: s for s in (default, pretrained, transformer, paper, evidence, codes, timing, step)
+}
 
 
 def main() -> None:

@@ -4,6 +4,8 @@ Those modules import what they need inside ``run``, so that ``--help`` is instan
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -19,8 +21,9 @@ from plugdx_runtime import DataWarning, UserError
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a mistake that the user can mend."""
     parsed = _parser().parse_args(arguments)
-    if arguments is None:  # a plain kill then cleans up as Ctrl-C does
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if arguments is None:  # the process is ours
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # a kill cleans up as Ctrl-C does
+        atexit.register(gc.freeze)  # a last collection of torch's and MLflow's objects takes 1 s
     with warnings.catch_warnings():
         warnings.simplefilter("default", DataWarning)
         warnings.showwarning = _show_warning
