@@ -5,11 +5,15 @@ import json
 import shutil
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
+
+from plugdx_runtime import DataWarning
 
 from ._processes import is_leader
 
@@ -33,9 +37,15 @@ class Checkpoints:
     def restore(self, title: str) -> dict[str, Any] | None:
         if self._every is None or not self._path(title).exists():
             return None
+        try:
+            state = torch.load(self._path(title), map_location="cpu", weights_only=True)
+        except (EOFError, OSError, RuntimeError, UnpicklingError):
+            message = f"the checkpoint of {title} in {self._folder} is damaged; starting it afresh"
+            warnings.warn(message, DataWarning, stacklevel=2)
+            return None
         if is_leader():
             print(f"Resuming {title} from {self._folder}", file=sys.stderr)
-        return torch.load(self._path(title), map_location="cpu", weights_only=True)
+        return state
 
     def offer(self, title: str, state: Callable[[], dict[str, Any]]) -> None:
         """Call after each epoch. When a save is due, it covers the copies finished since."""

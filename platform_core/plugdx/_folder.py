@@ -26,6 +26,8 @@ def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
 
 def check_replaceable(out: Path) -> None:
     """Refuse, before any work, a place that is neither free nor an earlier model or export."""
+    if out.parts[:1] in (("models:",), ("runs:",)):
+        raise UserError(f"{out} is an MLflow address; the output is a folder. See --register")
     if not out.exists():
         return
     if not out.is_dir():

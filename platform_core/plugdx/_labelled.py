@@ -1,15 +1,16 @@
 """What ``certify`` and ``evaluate`` both start from: a model and a file of labelled records."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from plugdx_runtime import UserError
+from plugdx_runtime import DataWarning, UserError
 
 from ._model import Model, Source, load
-from ._records import Records, read_records
+from ._records import Records, read_records, repeats_id
 from ._tables import Table
 
 ModelSource = Model | str | os.PathLike[str]
@@ -22,6 +23,10 @@ def read_labelled(
     model = model if isinstance(model, Model) else load(model)
     table = model._read(data, reading)
     schema = model._schema.model_copy(update={"patient": patient or model._schema.patient})
+    if repeats_id(table, schema):
+        message = f"{table.source}: the id {schema.id!r} repeats, so each id counts as one patient"
+        warnings.warn(message, DataWarning, stacklevel=3)
+        schema = schema.model_copy(update={"patient": schema.id})
     records = read_records(table, schema)
     if np.isnan(records.targets).all():
         raise UserError(f"{table.source} has no record with a known label")

@@ -67,6 +67,13 @@ class Recipe:
         return [self.dataset, self.abstention, *(x for m in self.members for x in m.losses)]
 
     @property
+    def files(self) -> list[Path]:
+        """Those that the plugins' options name, such as a term list."""
+        parts = [x for m in self.members for x in (m.encoder, *m.encoders.values(), m.decoder)]
+        values = (value for chosen in (*self.plugins, *parts) for _, value in chosen.options)
+        return [value for value in values if isinstance(value, Path) and value.is_file()]
+
+    @property
     def stored(self) -> dict[str, Any]:
         """The resolved config. It is a valid config, and names files without their folders."""
         stored = self.config.model_dump(mode="json", exclude={*_MEMBER_KEYS, "data", "members"})

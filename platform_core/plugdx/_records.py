@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
@@ -52,17 +53,31 @@ class Records:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of inputs and labels, whatever the file's format and the order of its rows."""
-        digest, ranks = hashlib.sha256(), [*np.nan_to_num(self.targets, nan=-1).astype(np.intp).T]
-        for name in sorted(self.columns):
-            cells, index = distinct_cells(self.columns[name])
-            keys = [_cells.category(cell) for cell in cells]
-            distinct = sorted(set(keys) | {""})
-            rank = {key: place for place, key in enumerate(distinct)}
-            digest.update(json.dumps([name, distinct]).encode())
-            ranks.append(np.array([rank[key] for key in keys], np.intp)[index])
+        """A hash of the labelled records, whatever their format, order and columns' names."""
+        labelled = self.take(np.flatnonzero(~np.isnan(self.targets).all(axis=1)))
+        columns = [_ranked(labelled.columns[name]) for name in sorted(self.columns)]
+        columns.sort(key=lambda column: column[0])
+        ranks = [*np.nan_to_num(labelled.targets, nan=-1).T, *(rank for _, rank in columns)]
+        digest = hashlib.sha256(json.dumps([counts for counts, _ in columns]).encode())
         digest.update(np.stack(ranks)[:, np.lexsort(ranks)].astype("<i4").tobytes())
         return digest.hexdigest()
+
+    @property
+    def order(self) -> str:
+        """A hash of what decides the folds, and the digest ignores: row order and patients."""
+        ranks = [_ranked(column)[1] for column in (self.patients, *self.columns.values())]
+        return hashlib.sha256(np.stack([*ranks, *self.targets.T]).tobytes()).hexdigest()
+
+
+def _ranked(column: Column) -> tuple[list[tuple[str, int]], NDArray[np.intp]]:
+    """A column's sorted values with their counts, and each row's place among them."""
+    cells, index = distinct_cells(column)
+    keys = [_cells.category(cell) for cell in cells]
+    distinct = sorted({"", *keys})
+    rank = {key: place for place, key in enumerate(distinct)}
+    ranks = np.array([rank[key] for key in keys], np.intp)[index]
+    counts = np.bincount(ranks, minlength=len(distinct)).tolist()
+    return list(zip(distinct, counts, strict=True)), ranks
 
 
 def read_records(source: Table | DataFrame, schema: Schema) -> Records:
@@ -79,11 +94,17 @@ def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:
     columns = {}
     for question in schema.questions:
         for name in question.columns:
-            found = next(filter(None, map(table.find, (name, *question.aliases))), None)
-            if found is not None and question.kind == "numeric":
-                columns[name] = table.numbers(found, question.missing)
-            elif found is not None:
-                columns[name] = _categories(table, found, question)
+            names = (name, *question.aliases)
+            found = list(dict.fromkeys(filter(None, map(table.find, names))))
+            if spare := [column for column in found[1:] if column not in schema.ignored]:
+                raise UserError(
+                    f"{table.source} has both {found[0]!r} and {spare[0]!r}, which are one "
+                    "question to this model. Keep one"
+                )
+            if found and question.kind == "numeric":
+                columns[name] = table.numbers(found[0], question.missing)
+            elif found:
+                columns[name] = _categories(table, found[0], question)
     if not columns:
         raise UserError(
             f"{table.source} shares no question with the model, "
@@ -105,11 +126,14 @@ def _categories(table: Table, column: str, question: Question) -> Column:
     if column not in table.value_labels:
         return cells
     key = category_key(question.yes_no)
-    known = set(map(key, (*question.categories, *question.synonyms, *question.synonyms.values())))
-    for code, label in table.value_labels[column].items():
+    labels, codes = table.value_labels[column], set(map(key, question.categories))
+    known = codes | set(map(key, question.synonyms))
+    if question.yes_no and "0" not in labels and "2" in labels:
+        codes = set()  # counted from 1, which is then as often no as yes
+    for code, label in labels.items():
         if code in map(_cells.category, question.missing):
             cells[cells == label] = None
-        elif key(label) not in known and key(code) in known:
+        elif key(label) not in known and key(code) in codes:
             cells[cells == label] = code
     return cells
 
@@ -158,8 +182,23 @@ def _read_joined(table: Table, schema: Schema, column: str) -> tuple[NDArray[np.
                 unseen[spellings.setdefault(key, code)][row] = True
             elif len(codes) == 1:
                 targets[row] = np.nan
+    for code, rows in unseen.items():
+        parts = map(_cells.fold, re.split("[;,]", code))
+        if sum(part in places for part in parts) > 1:
+            raise UserError(
+                f"{table.where(int(rows.argmax()), column)}: {code!r} seems to be several codes. "
+                f"This model expects them joined by {schema.separator!r}"
+            )
     targets[table.blank] = np.nan  # an empty row is no evidence that every code is absent
     return targets, dict(unseen)
+
+
+def repeats_id(table: Table, schema: Schema) -> bool:
+    """Whether no column names the patients, although some records share an id."""
+    if schema.patient or not (column := schema.id and table.find(schema.id)):
+        return False
+    ids = [text for text in table.texts(column) if text]
+    return len(set(ids)) < len(ids)
 
 
 def _read_patients(table: Table, schema: Schema) -> Column:

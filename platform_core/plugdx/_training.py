@@ -12,7 +12,7 @@ import numpy as np
 
 import plugdx_runtime
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime._manifest import FORMAT_VERSION, GRAPH
+from plugdx_runtime._manifest import FORMAT_VERSION, GRAPH, file_hash
 
 from ._checkpoints import Checkpoints
 from ._config_file import ConfigSource, read_config
@@ -25,9 +25,10 @@ from ._network.storage import save_network
 from ._plugins import Chosen, choose
 from ._processes import is_leader, joined
 from ._recipe import Recipe, resolve
-from ._records import Records, read_records
+from ._records import Records, read_records, repeats_id
 from ._schema import Schema
 from ._scoring import score_records
+from ._tables import Table
 from ._tracking import Run, check_tracking
 from .data import Data
 
@@ -50,7 +51,8 @@ def train(
     data: Data = recipe.dataset.build().load()
     splits = read_splits(data)
     records, valid = splits["train"], splits.get("valid")
-    identity = version("plugdx"), recipe.stored, records.digest, valid and valid.digest
+    learned = [(split.digest, split.order) for split in (records, valid) if split]
+    identity = version("plugdx"), recipe.stored, learned, list(map(file_hash, recipe.files))
     checkpoints = Checkpoints(Path(out), identity, recipe.config.checkpoint)
     model = None
     with joined():
@@ -74,6 +76,12 @@ def read_splits(data: Data) -> dict[str, Records]:
         k: read_records(table, data.schema) for k, table in tables.items() if table is not None
     }
     train = splits["train"]
+    if isinstance(data.train, Table) and repeats_id(data.train, data.schema):
+        message = (
+            f"{train.source}: the id {data.schema.id!r} repeats. If it names patients, give it as "
+            "`patient` too, or one patient on both sides of a split will flatter the scores"
+        )
+        warnings.warn(message, DataWarning, stacklevel=3)
     for other in list(splits.values())[1:]:
         if data.schema.patient and (shared := set(train.patients) & set(other.patients)):
             message = f"{len(shared)} patients are in both {train.source} and {other.source}"

@@ -4,6 +4,7 @@ import sys
 import textwrap
 
 import mlflow
+import pytest
 import yaml
 
 import plugdx
@@ -41,3 +42,30 @@ def test_a_killed_training_resumes_to_the_same_weights(modn_config, tracking_uri
     assert sorted(metric.step for metric in history) == [3, 4, 5]
     runs = client.search_runs([client.get_experiment_by_name("killed").experiment_id])
     assert sorted(run.info.status for run in runs) == ["FINISHED", "FINISHED", "KILLED"]
+
+
+@pytest.mark.parametrize("change", ["nothing", "rows", "term list", "damage"])
+def test_only_the_very_same_training_resumes(make_notes, tmp_path, monkeypatch, capsys, change):
+    notes, terms = make_notes(80), tmp_path / "terms.csv"
+    notes.to_csv(tmp_path / "notes.csv", index=False)
+    terms.write_text("term\notitis\nfracture\n")
+    config = {
+        "pipeline": "deeptag",
+        "data": {"type": "notes", "train": str(tmp_path / "notes.csv")},
+        "encoder": {"type": "concepts", "term_list": str(terms)},
+        "decoder": "linear",
+        "training": {"epochs": 2, "min_steps": 0},
+        "checkpoint": 0,
+    }
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("plugdx._training.publish", lambda *_: 1 / 0)
+        plugdx.train(config, tmp_path / "model")
+    if change == "rows":
+        notes[::-1].to_csv(tmp_path / "notes.csv", index=False)
+    elif change == "term list":
+        terms.write_text("term\notitis\neffusion\n")
+    elif change == "damage":
+        for path in (tmp_path / ".model.checkpoint").iterdir():
+            path.write_bytes(b"")
+    plugdx.train(config, tmp_path / "model")
+    assert ("Resuming" in capsys.readouterr().err) == (change == "nothing")

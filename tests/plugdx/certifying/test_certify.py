@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -169,3 +170,32 @@ def test_an_export_is_certified_without_the_files_that_hold_its_old_cutoff(
     assert {path.name for path in out.iterdir()} == {"manifest.json", "model.onnx"}
     cli("export", out, "--format", "onnx", "--out", shipped)
     assert plugdx.load(shipped).manifest["certificate"]["risk"] == 0.25
+
+
+def test_a_training_file_with_an_empty_row_is_still_recognised(modn_model, modn_config, tmp_path):
+    lines = Path(modn_config["data"]["train"]).read_text().splitlines()
+    lines.insert(100, "," * lines[0].count(","))
+    (tmp_path / "visits.csv").write_text("\n".join(lines))
+    with pytest.raises(plugdx.UserError, match="was used in training"):
+        plugdx.certify(modn_model, tmp_path / "visits.csv", tmp_path / "out", risk=0.4)
+
+
+def test_records_that_share_an_id_are_one_patient(modn_model, make_visits, tmp_path):
+    repeated = pd.concat([make_visits(12, seed=3)] * 30, ignore_index=True)
+    with (
+        pytest.warns(plugdx.DataWarning, match="'child' repeats"),
+        pytest.raises(plugdx.UserError, match="it has 12 usable records"),
+    ):
+        plugdx.certify(modn_model, repeated, tmp_path / "out", risk=0.1)
+
+
+def test_codes_joined_by_another_mark_are_refused(deeptag_model, make_notes, tmp_path):
+    notes = make_notes(100, seed=3)
+    notes["labels"] = notes.labels.str.replace("|", "; ")
+    with pytest.raises(plugdx.UserError, match="seems to be several codes"):
+        plugdx.certify(deeptag_model, notes, tmp_path / "out", risk=0.1)
+
+
+def test_an_mlflow_address_is_no_output(modn_model, unseen):
+    with pytest.raises(plugdx.UserError, match="--register"):
+        plugdx.certify(modn_model, unseen, "models:/fever@champion", risk=0.25)
