@@ -35,7 +35,10 @@ class Link(Options):
     @model_validator(mode="before")
     @classmethod
     def _name_alone(cls, values: Any) -> Any:
-        return values if isinstance(values, Mapping) else {"to": values}
+        link = values if isinstance(values, Mapping) else {"to": values}
+        if isinstance(link.get("to"), float):
+            raise ValueError('put the name in quotes, or a code such as "250.10" loses its zero')
+        return link
 
     @property
     def converts(self) -> bool:

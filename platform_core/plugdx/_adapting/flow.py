@@ -113,6 +113,9 @@ class Adaptation:
             for records in site.splits.values()
             if records.digest in seen
         ]
+        least = self._manifest["config"]["min_count"]
+        if self._manifest["texts"] and self._plan.local.config.min_count > least:
+            cautions.append("'min_count' holds for new words only; the model keeps those it has")
         if self._manifest.get("certificate"):
             cautions.append("the certificate does not carry over; certify the adapted model anew")
         if self._strategy == "modular" and not (site.news.questions or site.news.labels):

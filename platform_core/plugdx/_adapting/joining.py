@@ -84,9 +84,10 @@ def thresholds(
     enough = (targets == 1).sum(axis=0) >= _ENOUGH_POSITIVES
     chosen = site.is_new | (fine_tune & site.taught & (enough | other_rule))
     if chosen.any():
-        probabilities = sigmoid(votes.logits())[:, site.taught]
-        local = choose_thresholds(rule, probabilities, targets[:, site.taught])
-        result[chosen] = local[chosen[site.taught]]
+        # A frozen label may be far off at this site, and would drag a shared threshold with it.
+        pooled = site.taught if fine_tune else chosen
+        local = choose_thresholds(rule, sigmoid(votes.logits())[:, pooled], targets[:, pooled])
+        result[chosen] = local[chosen[pooled]]
     return result
 
 

@@ -8,13 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from plugdx_runtime import DataWarning
+from plugdx_runtime._cells import NOTHING, category
 
 from .._fitting import fitted_schema, usable
 from .._network.blueprint import Setting
 from .._network.network import Network
 from .._questions import answered_by
-from .._records import Records, read_records
+from .._records import Records, listed, read_records
 from .._schema import Schema
+from .._tables import Table, read_table
 from .._training import read_splits
 from ..data import Data
 from .config import Plan
@@ -39,6 +41,7 @@ class Site:
     def read(cls, plan: Plan, parent: Setting) -> "Site":
         data: Data = plan.local.dataset.build().load()
         terms = match(parent.schema, data.schema, plan.porting.mapping, parent.pipeline)
+        _warn_of_inherited_codes(data, terms.local)
         own = usable(read_records(data.train, terms.local), terms.local)
         local = fitted_schema(terms.local, own, plan.local.config)
         adapted = joined(terms.received, local)
@@ -91,6 +94,21 @@ class Site:
         network = Network(members, parent.abstention_chosen, setting)
         network.load_state_dict(parent.state_dict())
         return network.eval()
+
+
+def _warn_of_inherited_codes(data: Data, local: Schema) -> None:
+    """What meant no answer where the model was trained may be a real answer here."""
+    table = data.train if isinstance(data.train, Table) else read_table(data.train)
+    for own, question in zip(data.schema.questions, local.questions, strict=True):
+        codes = set(map(category, question.missing)) - set(map(category, own.missing)) - NOTHING
+        cells = table.texts(column) if codes and (column := table.find(question.name)) else ()
+        if found := [text for text in cells if category(text) in codes]:
+            message = (
+                f"'{question.name}' has {listed(sorted(set(found)))} in {len(found)} records, "
+                "which the model reads as no answer. If that is right, list it under "
+                "'missing'. If not, map the question to null, and it is learned anew"
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def in_terms_of(records: Records, schema: Schema, other: Schema) -> Records:

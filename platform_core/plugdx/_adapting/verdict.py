@@ -81,7 +81,7 @@ def judge(targets: Array, received: Array, adapted: Array) -> tuple[bool, str]:
     if gain >= max(_NOTABLE, 2 * float(np.linalg.norm(ours - theirs))):
         return True, f"Adapting helped: {change}."
     if _clearly_lower(*errors) and not gain <= -_NOTABLE:
-        brier = f"the Brier score fell from {errors[0].mean():.3f} to {errors[1].mean():.3f}"
+        brier = f"the Brier score fell from {errors[0].mean():.3g} to {errors[1].mean():.3g}"
         return True, f"Adapting helped the probabilities more than the ranking: {brier}."
     if gain >= _NOTABLE:
         return True, f"Adapting may have helped: {change}, which chance could also explain."

@@ -158,3 +158,27 @@ def test_a_mistake_is_named_before_training(check, make_visits, keys, message):
 def test_words_in_a_numeric_question_are_refused_with_their_row(check, make_visits):
     with pytest.raises(UserError, match=r"row 2, column 'age': 'infant'"):
         check(make_visits(50, seed=4).assign(age="infant"))
+
+
+def test_a_renamed_question_is_still_one_question(parent, make_visits, config_for, tmp_path):
+    site = make_visits(200, seed=1).drop(columns="cough").rename(columns={"age": "months"})
+    config = config_for(site, mapping={"months": "age"})
+    model = plugdx.adapt(parent, config, tmp_path / "m", strategy="modular")
+    with pytest.raises(UserError, match="both 'months' and 'age'"):
+        model.predict(site.assign(age=3))
+    with pytest.raises(UserError, match="was used in training"):
+        plugdx.certify(model, make_visits(600), tmp_path / "c", risk=0.5)
+
+
+def test_an_unquoted_decimal_code_is_refused(parent, make_visits, config_for, tmp_path):
+    config = config_for(make_visits(50), mapping={"dx_malaria": 250.10})
+    with pytest.raises(UserError, match="in quotes"):
+        plugdx.adapt(parent, config, tmp_path / "m", strategy="modular")
+
+
+def test_answers_that_the_model_takes_for_gaps_are_pointed_out(make_visits, config_for, tmp_path):
+    visits = make_visits(200)
+    first = plugdx.train(config_for(visits, {"missing": {"age": [99]}}), tmp_path / "first")
+    site = config_for(visits.assign(age=visits.age.mask(visits.index < 7, 99)))
+    with pytest.warns(plugdx.DataWarning, match="'age' has '99(.0)?' in 7 records"):
+        plugdx.adapt(first, site, tmp_path / "m", strategy="modular")

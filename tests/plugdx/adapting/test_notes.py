@@ -58,3 +58,16 @@ def test_fine_tuning_learns_local_words_and_forgets_none(coder, practice, make_n
     after, truth = model.predict(notes), notes.labels.str.contains("effusion")
     assert after.p_effusion[truth].median() > after.p_effusion[~truth].quantile(0.9)
     np.testing.assert_allclose(after.p_otitis, coder.predict(notes).p_otitis, atol=1e-5)
+
+
+def test_a_new_codes_threshold_ignores_frozen_codes_that_fail_here(
+    deeptag_model, practice, tmp_path
+):
+    notes = pd.read_csv(practice["data"]["train"])
+    notes["history"] = notes.history.str.replace("There is [^.]*", "Unwell", regex=True)
+    notes.to_csv(tmp_path / "notes.csv", index=False)
+    config = practice | {"data": practice["data"] | {"train": str(tmp_path / "notes.csv")}}
+    model = plugdx.adapt(deeptag_model, config, tmp_path / "m", strategy="modular")
+    assert model.manifest["thresholds"][-1] > 0.1
+    assigned = model.predict(notes).labels.str.contains("mange")
+    assert list(assigned) == list(notes.codes.str.contains("mange", na=False))
