@@ -51,7 +51,8 @@ def pretrained(data: Path, scratch: Path) -> Rows:
 
 def transformer(data: Path, scratch: Path) -> Rows:
     """MiniLM fine-tuned, blended with the linear members: micro / macro F1 on the test split"""
-    members = [*PRESETS["pretrained"]["members"][:-1], {"encoder": "transformer"}]
+    tuned = {"encoder": "transformer", "training": {"epochs": 2}}  # a third takes an hour on a CPU
+    members = [*PRESETS["pretrained"]["members"][:-1], tuned]
     return beside_nb_svm(data, scratch, ("codiesp_en", "ohsumed"), members=members)
 
 
