@@ -25,6 +25,13 @@ def registry() -> Registry:
 
 def register(kind: Kind, name: str, plugin: type) -> None:
     """Offer a class as a plugin in this process, as from a notebook, with no package."""
+    if not isinstance(plugin, type):
+        raise UserError(f"register takes a class, not a {type(plugin).__name__}")
+    for entry in registry().entries:
+        if (entry.kind, entry.name) == (kind, name) and entry.package != plugin.__module__:
+            raise UserError(
+                f"{entry.package} already offers the {kind} '{name}'; choose another name"
+            )
     with _as_user_error():
         registry().register(kind, name, plugin, package=plugin.__module__, version="")
 

@@ -82,7 +82,7 @@ def _fit_categories(question: Question, column: Column) -> dict[str, Any]:
     for cell, count in zip(cells, np.bincount(index, minlength=len(cells)), strict=True):
         counts[_cells.spell(cell)] += int(count)
     spellings = sorted(+counts, key=lambda spelling: (-counts[spelling], spelling))
-    yes_no = all(_cells.boolean(spelling) is not None for spelling in spellings)
+    yes_no = _is_yes_no(set(map(_cells.category, spellings)))
     synonyms = question.synonyms
     truths = [(_cells.boolean(other), _cells.boolean(to)) for other, to in synonyms.items()]
     if yes_no and any(spelt not in (None, meant) for spelt, meant in truths):
@@ -94,6 +94,13 @@ def _fit_categories(question: Question, column: Column) -> dict[str, Any]:
         "categories": tuple(commonest[k] for k in sorted(commonest)),
         "synonyms": {other: to for other, to in synonyms.items() if key(to) in commonest},
     }
+
+
+def _is_yes_no(answers: set[str]) -> bool:
+    """Words such as ``unknown`` may stand beside yes and no. Other letters and numbers may not."""
+    others = {answer for answer in answers if _cells.boolean(answer) is None}
+    spelt_out = any(pair <= answers for pair in ({"yes", "no"}, {"true", "false"}))
+    return not others or (spelt_out and all(len(x) > 1 and x[0].isalpha() for x in others))
 
 
 def _levels(config: Config, answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:

@@ -55,7 +55,7 @@ def _entries(model: Model, table: Table, predictions: pd.DataFrame) -> pd.DataFr
     ids = [name for name in predictions if name == model._schema.id]
     return pd.DataFrame(
         {
-            "row": table._rows,
+            "file_row" if "row" in ids else "row": table._rows,
             **{name: predictions[name].to_numpy() for name in (*ids, "risk", "labels")},
             "suggestions": [_suggestions(model, row) for row in probabilities],
             "evidence": [_evidence(found) for found in reasons],

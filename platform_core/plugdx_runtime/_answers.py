@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
+from ._errors import UserError
 
 Column = NDArray[Any]
 _UNSEEN = -1.0
@@ -35,6 +37,7 @@ class _Answer:
     def code_column(self, column: Column) -> tuple[Column, Column]:
         """The same for many cells, working on each distinct one once."""
         distinct, index = distinct_cells(column)
+        self._check_together(distinct)
         values, flagged = np.empty(len(distinct), np.float32), np.empty(len(distinct), bool)
         for place, cell in enumerate(distinct):
             try:
@@ -43,6 +46,9 @@ class _Answer:
                 raise BadCell(self.name, int(np.argmax(index == place)), str(error)) from None
         return values[index], flagged[index]
 
+    def _check_together(self, cells: list[Any]) -> None:
+        """Refuse cells that show, side by side, that one of them would be misread."""
+
 
 class Numeric(_Answer):
     flag = "out_of_range"
@@ -50,11 +56,17 @@ class Numeric(_Answer):
     def __init__(self, question: Mapping[str, Any]) -> None:
         super().__init__(question)
         self._low, self._high = question["limits"]
+        self._missing_values = set()
+        for code in self._missing:
+            with suppress(ValueError):
+                self._missing_values.add(_cells.number(code))
 
     def code(self, cell: object) -> tuple[float, bool]:
         if self._missing and _cells.category(cell) in self._missing:
             return math.nan, False
         value = _cells.number(cell)
+        if value in self._missing_values:
+            return math.nan, False
         return value, value < self._low or value > self._high
 
     def code_column(self, column: Column) -> tuple[Column, Column]:
@@ -72,6 +84,18 @@ class Categorical(_Answer):
         self._index = {self._key(name): float(i) for i, name in enumerate(question["categories"])}
         for spelling, name in question["synonyms"].items():
             self._index[_cells.category(spelling)] = self._index[self._key(name)]
+        has_both = question["yes_no"] and {"0", "1"} <= self._index.keys()
+        self._reads_f_as_false = has_both and "f" not in self._index
+
+    def _check_together(self, cells: list[Any]) -> None:
+        if (
+            self._reads_f_as_false
+            and {"m", "f"} <= set(map(_cells.category, cells)) - self._missing
+        ):
+            raise UserError(
+                f"'{self.name}' holds M and F, but the model knows it as yes or no, and would read "
+                "F as false. Recode it or, to adapt, list its categories under 'mapping'"
+            )
 
     def code(self, cell: object) -> tuple[float, bool]:
         spelling = _cells.category(cell)

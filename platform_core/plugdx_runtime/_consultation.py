@@ -144,9 +144,9 @@ class Consultation:
         }
 
     def _name(self, question: str) -> str:
-        name = self._coder.columns.get(_cells.fold(question))
+        name = self._coder.columns.get(_cells.fold(str(question)))
         if name is None:
-            close = difflib.get_close_matches(question, self._coder.columns.values(), n=1)
+            close = difflib.get_close_matches(str(question), self._coder.columns.values(), n=1)
             hint = f". Did you mean '{close[0]}'?" if close else ""
             raise UserError(f"the model has no question named '{question}'{hint}")
         return name

@@ -54,6 +54,10 @@ class Model:
         if isinstance(records, Mapping):
             raise UserError("predict takes a list of records; put a single one in a list")
         records = list(records)
+        if not all(hasattr(record, "keys") for record in records):
+            raise UserError(
+                "predict takes a list of dicts. For a DataFrame or a file, use plugdx.load"
+            )
         columns = self._columns(records, strict)
         output = self._predictions(self._code(columns, len(records)))
         if self._schema["id"] in columns:

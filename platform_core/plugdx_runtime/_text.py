@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice, pairwise, repeat
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ RESERVED = ("<padding>", "<unknown>")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{C}}]")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]")
+_LETTER = regex.compile(r"\p{L}")
 _CONCEPT_ID = regex.compile(r"[^\s|,;]+")
 
 #: An entry of the manifest's ``texts``.
@@ -45,6 +46,12 @@ def tokens(note: str) -> list[str]:
 @lru_cache(2**16)
 def is_word(token: str) -> bool:
     return _WORD.match(token) is not None
+
+
+def _is_readable(note: str, known: Iterable[str]) -> bool:
+    """A note in another script still has numbers that the model knows, so those do not count."""
+    needed = _LETTER if _LETTER.search(note) else _WORD
+    return bool(needed.search(note)) and any(map(needed.search, known))
 
 
 def terms(read: Sequence[str], text: Reading) -> list[str]:
@@ -124,7 +131,7 @@ class TextCoder:
         cut, read = len(read) > limit, read[:limit]
         if kind == "concepts":
             return self._counted(Counter(self._finder.find(read)), cut)
-        if not any(token in self._ids and is_word(token) for token in read):
+        if not _is_readable(note, filter(self._ids.__contains__, read)):
             read = []
         if kind == "tokens":
             return _in_order([self._ids.get(token, UNKNOWN) for token in read], cut)
@@ -144,8 +151,7 @@ class TextCoder:
         pieces = self._tokenizer.encode(note, add_special_tokens=False).ids
         ids = [piece + len(RESERVED) for piece in pieces[:limit]]
         known = {self._entries[index] for index in ids} - {self._text["unknown"]}
-        readable = _WORD.search(note) and any(map(_WORD.search, known))
-        return _in_order(ids if readable else [], len(pieces) > limit)
+        return _in_order(ids if _is_readable(note, known) else [], len(pieces) > limit)
 
 
 def entries_by_id(vocabulary: Any) -> tuple[str, ...]:

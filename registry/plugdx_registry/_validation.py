@@ -1,12 +1,14 @@
 """Checks options against a pydantic model, with messages that say what would be right."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 _Model = TypeVar("_Model", bound=BaseModel)
+_UNION_MEMBER = re.compile(r"\[|^constrained-")  # pydantic puts these among the keys of a path
 
 
 class RegistryError(ValueError):
@@ -30,7 +32,7 @@ def validate(
     except ValidationError as error:
         problems = []
         for problem in error.errors()[:5]:
-            path = [str(step) for step in problem["loc"] if "[" not in str(step)]
+            path = [step for step in map(str, problem["loc"]) if not _UNION_MEMBER.search(step)]
             if problem["type"] == "extra_forbidden":
                 keys = _keys_at(model, path[:-1])
                 problems.append(unknown("key", ".".join(path), keys))

@@ -116,3 +116,26 @@ def test_a_wrong_request_writes_nothing(init, export, arguments, message):
     status, printed, data = init(export, *arguments)
     assert (status, data) == (2, None)
     assert message in printed
+
+
+def test_a_lone_target_never_turns_unknown_into_no(init, export):
+    outcome = export.dx_malaria.map({0: "negative", 1: "positive"}).mask(export.index % 3 == 0)
+    status, printed, _ = init(export.assign(outcome=outcome), "--targets", "outcome")
+    assert status == 2 and "67 empty cells" in printed
+    outcome = export.dx_malaria.map({0: "no", 1: "yes"}).mask(export.index == 5, "maybe")
+    status, printed, _ = init(export.assign(outcome=outcome), "--targets", "outcome")
+    assert status == 2 and "'maybe'" in printed
+
+
+def test_numbers_are_told_from_dates_and_identifiers_by_their_names(init, export):
+    rows = np.arange(200)
+    more = {"PT": 10 + rows % 15, "visit_date": 20240101 + rows % 28, "study_code": rows * 77 % 991}
+    _, _, data = init(export.assign(**more), "--targets", "dx_*")
+    assert set(more) & set(data["exclude"]) == {"visit_date", "study_code"}
+
+
+def test_a_named_id_that_repeats_is_pointed_out(init, export):
+    _, printed, _ = init(
+        export.assign(child=export.index // 4), "--targets", "dx_*", "--id", "child"
+    )
+    assert "'child' repeats" in printed

@@ -1,8 +1,9 @@
 """Lets MLflow load a plugdx model. It is copied into each logged model, beside the runtime."""
 
+import csv
 import io
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,6 +56,8 @@ def _keep_requests_as_sent(server: Any) -> None:
     if parse_csv.__module__ == __name__:
         return
 
+    csv.field_size_limit(max(csv.field_size_limit(), 1_000_000))  # the longest note in a file
+
     def csv_as_sent(csv_input: Any, schema: Any = None) -> Any:
         return parse_csv(csv_input, schema) if schema else _Request(_read_csv(csv_input))
 
@@ -62,17 +65,33 @@ def _keep_requests_as_sent(server: Any) -> None:
         if schema or len(data) != 1:
             return parse_json(data, schema)
         ((form, content),) = data.items()
-        return _Request(parse_json(data) if form == "dataframe_split" else content)
+        if form != "dataframe_split":
+            return _Request(content)
+        frame = parse_json(data)
+        _check_rows(content["data"], frame.shape[1])
+        return _Request(frame)
 
     server.parse_csv_input, server.infer_and_parse_data = csv_as_sent, json_as_sent
 
 
 def _read_csv(source: io.StringIO | str) -> pd.DataFrame:
     try:
-        rows = pd.read_csv(source, header=None, dtype=str, na_filter=False, skip_blank_lines=False)
+        rows = pd.read_csv(
+            source, header=None, dtype=str, na_filter=False, skip_blank_lines=False, engine="python"
+        )
     except ValueError as error:
         raise MlflowException.invalid_parameter_value(f"the CSV is malformed: {error}") from None
+    # Unlike the C engine, this one tells an absent cell from an empty one.
+    _check_rows((row.dropna() for _, row in rows[1:].iterrows()), rows.shape[1])
     return rows[1:].set_axis(list(rows.iloc[0]), axis=1)
+
+
+def _check_rows(rows: Iterable[Any], width: int) -> None:
+    """pandas pads a short row at its end, wherever the cell was left out."""
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, list | pd.Series) and 0 < len(row) < width:
+            message = f"record {number} has {len(row)} values for {width} fields"
+            raise MlflowException.invalid_parameter_value(message)
 
 
 def _records(data: Any) -> list[Mapping[str, Any]]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plugdx_runtime import UserError
+from plugdx_runtime._cells import boolean
 
 from .._tables import ReadOptions, Table, read_table
 from .._tables._inference import Inference, tally
@@ -99,7 +100,8 @@ class _Drafter:
         missing = self.request.reading.missing_codes(column)
         found = table.infer(column, missing)
         asked = self.request.labels or not (found.numbers or found.content == "unreadable")
-        if alone and asked and (found.content != "yes/no" or self.request.separator):
+        joined = alone and asked and (found.content != "yes/no" or self.request.separator)
+        if joined and (self.request.labels or self._may_be_labels(column, found)):
             draft.keys.pop("targets", None)
             draft.keys["labels"] = column
             if separator := self.request.separator or table.other_separator(column):
@@ -120,6 +122,24 @@ class _Drafter:
             seen = "not only yes and no"
         draft.columns[column] = "target", seen, found.answered
 
+    def _may_be_labels(self, column: str, found: Inference) -> bool:
+        """Whether a lone target that is not yes or no can safely be taken for a list of codes."""
+        answers = [text for text in self.table.texts(column) if text]
+        if 2 * sum(boolean(text) is not None for text in answers) > len(answers):
+            return False
+        if empty := len(self.table) - len(answers):
+            if found.distinct == 2 and not any("|" in text for text in answers):
+                raise UserError(
+                    f"{self.table.source}, column {column!r}: the target has two values, which are "
+                    f"not yes and no, and {empty:,} empty cells. If those are unknown, recode the "
+                    "column to yes and no. If they mean neither, name it with --labels."
+                )
+            self.draft.remarks.append(
+                f"{column!r} is read as `labels`, so its {empty:,} empty cells mean no diagnosis. "
+                "Where they mean unknown, fill in a code and list it under `missing`."
+            )
+        return True
+
     def _input(self, column: str, part: str | None) -> None:
         draft, missing = self.draft, self.request.reading.missing_codes(column)
         found = self.table.infer(column, missing)
@@ -128,6 +148,8 @@ class _Drafter:
             part, seen = "set aside", "as asked"
         elif part is not None:
             seen = "as asked" if found.content == "unreadable" else seen
+            if part == "id":
+                self._point_out_repeats(column, found)
         elif column in self.stated:
             part, seen = "categorical", f"{found.distinct:,} categories, as asked"
         elif found.content == "identifier":
@@ -153,13 +175,17 @@ class _Drafter:
         if found.distinct == found.answered and "id" not in draft.keys:
             draft.keys["id"] = column
             return "id"
+        self._point_out_repeats(column, found)
+        return "not read" if self.request.is_notes else "set aside"
+
+    def _point_out_repeats(self, column: str, found: Inference) -> None:
+        draft = self.draft
         if found.distinct < found.answered and "patient" not in draft.keys:
             draft.patient = draft.patient or column
             draft.remarks.append(
                 f"{column!r} repeats ({found.reason}). If it names patients, set `patient`, or "
                 "one patient on both sides of a split will flatter the scores."
             )
-        return "not read" if self.request.is_notes else "set aside"
 
     def _point_out(self, column: str, found: Inference, missing: list[str]) -> None:
         if codes := likely_missing(self.table, column, found, missing):

@@ -79,7 +79,7 @@ def _open(path: Path, results: bool) -> Any:
 def _choose_sheet(
     book: Any, path: Path, options: ReadOptions, expect: Collection[str]
 ) -> tuple[Any, Header] | None:
-    """The named sheet, or the only visible one that has the most expected columns."""
+    """The named sheet, or the only visible one with over half as many expected columns as any."""
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     if options.sheet is not None:
         sheets = [sheet for sheet in book.worksheets if fold(sheet.title) == fold(options.sheet)]
@@ -98,7 +98,7 @@ def _choose_sheet(
                 header = header._replace(names=header.names + [""] * spare)
             found.append((sheet, header))
     most = max((header.matches for _, header in found), default=0)
-    best = [(sheet, header) for sheet, header in found if header.matches == most]
+    best = [(sheet, header) for sheet, header in found if 2 * header.matches > most or not most]
     if len(best) > 1:
         raise UserError(
             f"{path.name} has several sheets that could hold the data: "

@@ -96,9 +96,14 @@ def _of_numbers(
         return found("categorical", f"{len(seen):,} codes, some with leading zeros")
     if whole and unique and (seen[-1] - seen[0] < 1.2 * len(seen) or (answers == seen).all()):
         return found("identifier", "a running number")
+    named = set(_words(column))
+    if whole and unique and "code" in named:
+        return found("identifier", _repeats(len(seen), len(answers)))
+    if whole and {"date", "dob"} & named and seen[0] > 1900_00_00 and seen[-1] < 2200_00_00:
+        return found("date", "dates or times")
     if np.isin(seen, (0, 1)).all():
         return found("yes/no", tally(answers))
-    if whole and {"id", "code"} & set(_words(column)):
+    if whole and {"id", "code"} & named:
         return found("categorical", f"{len(seen):,} codes, going by its name")
     return found("numeric", f"{seen[0]:g} to {seen[-1]:g}")
 
@@ -160,7 +165,7 @@ def _words(column: str) -> list[str]:
 
 def _named_as_id(column: str, distinct: int, answered: int) -> bool:
     words = _words(column)
-    if not words or distinct < 10:
+    if not words or distinct < 10 or words == ["pt"]:  # alone, that is the prothrombin time
         return False
     if words[0] in _PEOPLE and _ID_WORDS.issuperset(words[1:]):
         return True

@@ -159,10 +159,8 @@ class Table:
     def other_separator(self, column: str) -> str | None:
         """What seems to join a column's codes, if that is not ``|``."""
         lists, _ = self.lists(column, LIST_SEPARATOR)
-        if any(len(codes) > 1 for codes in lists):
-            return None
         whole = {fold(code) for codes in lists for code in codes}
-        for mark in ";, ":
+        for mark in ";" if any(len(codes) > 1 for codes in lists) else ";, ":
             joined = [[fold(part) for part in text.split(mark)] for text in whole if mark in text]
             parts = Counter(part for parts in joined for part in parts if part)
             # A code stands alone somewhere or, unlike a word of a name, has a digit and recurs.

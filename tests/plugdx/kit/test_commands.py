@@ -216,3 +216,12 @@ def test_the_schema_accepts_the_short_forms_that_training_does(validator, modn_c
 )
 def test_the_schema_rejects_mistakes(validator, modn_config, mistake):
     assert not validator.is_valid(modn_config | mistake)
+
+
+def test_a_notebook_class_cannot_take_an_installed_name():
+    with pytest.raises(plugdx.UserError, match="already offers the abstention 'confidence'"):
+        plugdx.register(
+            "abstention", "confidence", type("Mine", (Abstention,), {"__module__": "m"})
+        )
+    with pytest.raises(plugdx.UserError, match="takes a class"):
+        plugdx.register("abstention", "mine", "module:Class")

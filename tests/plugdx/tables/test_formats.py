@@ -170,3 +170,10 @@ def test_reading_a_csv_file_imports_no_heavy_library(save):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, save("a,b\n1,2\n")])
     assert printed.strip() == b""
+
+
+def test_a_sheet_does_not_win_by_one_more_column(tmp_path):
+    sheets = {"old": [["a", "b", "c"], [1, 2, 3]], "new": [["a", "b"], [4, 5]]}
+    workbook(**sheets, key=[["a"], ["age"]]).save(path := tmp_path / "v.xlsx")
+    with pytest.raises(UserError, match=r"'old', 'new'\."):
+        read_table(path, ReadOptions(), ["a", "b", "c"])

@@ -83,6 +83,8 @@ def test_every_form_of_request_gives_the_command_lines_predictions(post, expecte
         ("child,tmep,age\nAmina,38,3\n", "'tmep'"),
         ("child,temp,temp\nAmina,38,39\n", "'temp' is given twice"),
         ("child,temp\nAmina,38,5\n", "line 2"),
+        ("child,temp,age\nAmina,38\n", "record 1 has 2 values for 3 fields"),
+        ({"dataframe_split": {"columns": ["temp", "age"], "data": [[38, 3], [3]]}}, "record 2"),
     ],
 )
 def test_a_bad_request_is_refused_by_name_without_quoting_the_record(post, body, named):

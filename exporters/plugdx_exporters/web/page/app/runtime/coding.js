@@ -14,6 +14,8 @@ export function codeAnswer(question, cell) {
     return { value: question.categories.indexOf(cell) };
   }
   const [value, [low, high]] = [number(cell), question.limits];
+  const codes = question.missing.map((code) => Number(category(code) || NaN));
+  if (codes.includes(value)) return { value: NaN };
   return { value, flag: value < low || value > high ? "out_of_range" : undefined };
 }
 

@@ -11,6 +11,7 @@ const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanma
   .join("");
 export const TOKEN = new RegExp(`(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+|[^\\s\\p{C}]`, "gu");
 const WORD = /[\p{L}\p{M}\p{N}]/u;
+const LETTER = /\p{L}/u;
 const CONCEPT_ID = /[^\p{White_Space}|,;]+/gu;
 
 export function normal(note) {
@@ -19,6 +20,12 @@ export function normal(note) {
 
 export function isWord(token) {
   return WORD.test(token);
+}
+
+/** A note in another script still has numbers that the model knows, so those do not count. */
+function isReadable(note, known) {
+  const needed = LETTER.test(note) ? LETTER : WORD;
+  return needed.test(note) && known.some((token) => needed.test(token));
 }
 
 /** One entry of the manifest's `texts`, with the content of its vocabulary file. */
@@ -46,7 +53,8 @@ export class TextCoder {
     const all = kind === "concepts" ? this.#concepts.split(note) : tokens(note);
     const [read, cut] = [all.slice(0, limit), all.length > limit];
     if (kind === "concepts") return this.#counted([[this.#concepts.find(read), 1]], cut);
-    if (!read.some((token) => this.#ids.has(token) && isWord(token))) return inOrder([], cut);
+    const known = read.filter((token) => this.#ids.has(token));
+    if (!isReadable(note, known)) return inOrder([], cut);
     if (kind === "tokens")
       return inOrder(
         read.map((token) => this.#ids.get(token) ?? UNKNOWN),
@@ -78,8 +86,8 @@ export class TextCoder {
     const { limit, unknown } = this.#text;
     const pieces = this.#pieces.encode(note.normalize("NFC"));
     const ids = pieces.slice(0, limit).map((piece) => piece + RESERVED);
-    const known = (id) => this.#entries[id] !== unknown && isWord(this.#entries[id]);
-    return inOrder(isWord(note) && ids.some(known) ? ids : [], pieces.length > limit);
+    const known = ids.map((id) => this.#entries[id]).filter((entry) => entry !== unknown);
+    return inOrder(isReadable(note, known) ? ids : [], pieces.length > limit);
   }
 }
 

@@ -9,12 +9,13 @@ export function columnWording(question, column = question.name) {
 
 export function answerWording(question, cell) {
   if (question.kind !== "categorical") return [cell, question.unit].filter(Boolean).join(" ");
-  const key = (text) => (question.yes_no ? boolean(text) : category(text));
+  const key = (text) => (question.yes_no ? boolean(text) : null) ?? category(text);
   const choice = Object.entries(question.choices).find(([name]) => key(name) === key(cell));
   if (choice) return choice[1];
   // M and F, or T for a stage, may well be all that a question was ever answered with.
-  if (!question.yes_no || (question.categories.length === 1 && /^[a-z]$/i.test(cell))) return cell;
-  return boolean(cell) ? "Yes" : "No";
+  if (question.categories.length === 1 && /^[a-z]$/i.test(cell)) return cell;
+  if (typeof key(cell) !== "boolean") return cell;
+  return key(cell) ? "Yes" : "No";
 }
 
 export function labelWording(model, label) {
