@@ -22,6 +22,7 @@ self.addEventListener("fetch", (event) => {
 });
 
 self.addEventListener("message", (event) => {
+  if (event.data === "take over") return self.skipWaiting();
   const answer = (saved) => event.source.postMessage({ version: VERSION, saved });
   // A browser short of space may have emptied the cache.
   event.waitUntil(

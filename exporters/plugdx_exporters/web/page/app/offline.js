@@ -1,6 +1,7 @@
 // Has the service worker save the page, and says whether it did or a newer version is out.
 
 const VERSION = new URL(import.meta.url).pathname.split("/").at(-2);
+const SETTLE_MS = 1000;
 const workers = navigator.serviceWorker;
 
 export async function keepOffline() {
@@ -13,7 +14,8 @@ export async function keepOffline() {
     return;
   }
   workers.onmessage = ({ data }) => {
-    if (data.version === VERSION && data.saved) status.textContent = "Works offline";
+    if (data.version !== VERSION) setTimeout(finishHandover, SETTLE_MS);
+    else if (data.saved) status.textContent = "Works offline";
   };
   workers.oncontrollerchange = () => workers.controller.postMessage("status");
   try {
@@ -22,6 +24,16 @@ export async function keepOffline() {
   } catch {
     status.textContent = "This browser did not save the page for offline use";
   }
+}
+
+/**
+ * Chromium leaves a new worker waiting if a request wakes the old one during the handover, as a
+ * reload does. So ask again once the page's own requests have settled.
+ */
+async function finishHandover() {
+  const { installing, waiting } = await workers.ready;
+  if (installing) setTimeout(finishHandover, SETTLE_MS);
+  else waiting?.postMessage("take over");
 }
 
 /** A tab can stay open for weeks, so reloading is not the only time to ask. */
