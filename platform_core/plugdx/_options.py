@@ -15,10 +15,14 @@ from pydantic import (
 
 
 class Options(BaseModel):
-    """A plugin's options. Unknown keys are refused."""
+    """A plugin's options. Unknown keys are refused. A docstring under a field describes it."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
     )
 
 

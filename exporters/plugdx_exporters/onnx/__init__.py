@@ -14,8 +14,8 @@ class Onnx(Exporter):
     """A folder that runs by itself on a device, with onnxruntime alone."""
 
     class Options(Exporter.Options):
-        #: Store the weights in 8 bits.
         int8: bool = False
+        """Store the weights in 8 bits."""
 
     def export(self, model: Model, out: Path) -> None:
         from ._readme import readme_for  # training, which only writes the graph, does without

@@ -24,8 +24,8 @@ class Confidence(Abstention):
     """The chance that fewer than k labels are right, by the model's own probabilities."""
 
     class Options(Abstention.Options):
-        #: How many labels must be right; null for all of them.
         k: PositiveInt | None = None
+        """How many labels must be right; null for all of them."""
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

@@ -30,8 +30,8 @@ class Learned(Abstention):
         target: Literal["accuracy", "loss"] = "accuracy"
         input: Literal["confidences", "probabilities", "logits", "state"] = "confidences"
         hidden: PositiveInt = 64
-        #: The weights that do best on a fifth of the records, kept back, are the ones used.
         steps: PositiveInt = 600
+        """The weights that do best on a fifth of the records, kept back, are the ones used."""
         rate: PositiveFloat = 0.002
 
     options: Options

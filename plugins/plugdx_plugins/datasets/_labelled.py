@@ -32,22 +32,22 @@ class Labelled(Dataset):
     class Options(Dataset.Options, ReadOptions):
         train: ConfigPath
         valid: ConfigPath | None = None
-        #: One file, a list, or a mapping from name to file. Each is scored on its own.
         test: dict[str, ConfigPath] = {}
-        #: The column that is carried into predictions.
+        """One file, a list, or a mapping from name to file. Each is scored on its own."""
         id: str | None = None
-        #: The column that keeps a patient's records on one side of every split.
+        """The column that is carried into predictions."""
         patient: str | None = None
-        #: A yes/no column for each label, in which an empty cell is unknown.
+        """The column that keeps a patient's records on one side of every split."""
         targets: Names = []
-        #: Or one column of joined codes, in which an empty cell means no code.
+        """A yes/no column for each label, in which an empty cell is unknown."""
         labels: Names = []
-        #: What joins those codes; ``|`` if not given.
+        """Or one column of joined codes, in which an empty cell means no code."""
         separator: str | None = None
-        #: Columns to leave out.
+        """What joins those codes; ``|`` if not given."""
         exclude: Names = []
-        #: A file with the columns label and group, or ``snomed`` for DeepTag's own groups.
+        """Columns to leave out."""
         hierarchy: Literal["snomed"] | ConfigPath | None = None
+        """A file with the columns label and group, or ``snomed`` for DeepTag's own groups."""
 
         @field_validator("test", mode="before")
         @classmethod

@@ -16,8 +16,8 @@ class Notes(Labelled):
     """A table of notes, with each note's codes joined in one column or in a column each."""
 
     class Options(Labelled.Options):
-        #: The note's column, or its several fields in reading order.
         text: Annotated[Names, Field(min_length=1)] = ["text"]
+        """The note's column, or its several fields in reading order."""
 
         @model_validator(mode="before")
         @classmethod

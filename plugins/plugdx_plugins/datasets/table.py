@@ -22,8 +22,8 @@ class Questionnaire(Labelled):
     """A table of answers with gaps, and a yes/no column for each diagnosis."""
 
     class Options(Labelled.Options):
-        #: Questions of a stated kind; the rest are inferred. Of these three, the last wins.
         categorical: Names = []
+        """Questions of a stated kind; the rest are inferred. Of these three, the last wins."""
         numeric: Names = []
         text: Names = []
 

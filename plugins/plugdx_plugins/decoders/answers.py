@@ -16,8 +16,8 @@ class AnswerDistributions(AnswerDecoder):
 
     class Options(AnswerDecoder.Options):
         hidden: PositiveInt = 64
-        #: One hidden layer for all questions. In the paper, each has its own.
         shared: bool = True
+        """One hidden layer for all questions. In the paper, each has its own."""
 
     @classmethod
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:

@@ -13,10 +13,10 @@ class Mlp(Decoder):
     """One hidden layer of ReLU units, beside a linear path from the state to the logits."""
 
     class Options(Decoder.Options):
-        #: The number of hidden units.
         hidden: PositiveInt = 128
-        #: Whether there is a linear path.
+        """The number of hidden units."""
         skip: bool = True
+        """Whether there is a linear path."""
 
     needs = frozenset()
 

@@ -25,18 +25,18 @@ class NbSvm(Decoder):
     """NB-SVM (Wang and Manning, 2012). It is solved in ``prepare``, and needs no epochs."""
 
     class Options(Decoder.Options):
-        #: The SVM's C: lower is smoother.
         cost: PositiveFloat = 0.5
-        #: Added to each count of notes in the ratio.
+        """The SVM's C: lower is smoother."""
         smoothing: PositiveFloat = 2
-        #: The ratio's power. Above 1, a few telling terms outweigh many vague ones.
+        """Added to each count of notes in the ratio."""
         power: PositiveFloat = 1
-        #: Scales the terms that speak against a label.
+        """The ratio's power. Above 1, a few telling terms outweigh many vague ones."""
         against: NonNegativeFloat = 0.7
-        #: A term whose scale is below this is left out of a label's SVM.
+        """Scales the terms that speak against a label."""
         floor: NonNegativeFloat = 0.4
-        #: With more than twice this many labels, a term keeps only its strongest weights.
+        """A term whose scale is below this is left out of a label's SVM."""
         labels_per_term: PositiveInt = 32
+        """With more than twice this many labels, a term keeps only its strongest weights."""
 
     needs = frozenset({"sparse"})
     defaults: ClassVar = {"training": {"epochs": 0}, "copies": None, "refit": True}

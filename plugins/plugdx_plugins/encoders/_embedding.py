@@ -21,10 +21,10 @@ class Embedded(TextEncoder):
 
     class Options(TextEncoder.Options):
         dimension: PositiveInt = 100
-        #: Word vectors to start from. Their length replaces ``dimension``.
         vectors: ConfigPath | None = None
-        #: Read from ``vectors``, and stored so that a saved model loads without that file.
+        """Word vectors to start from. Their length replaces ``dimension``."""
         vector_length: PositiveInt | None = None
+        """Read from ``vectors``, and stored so that a saved model loads without that file."""
         dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
         limit: PositiveInt = Tokens().limit
         min_count: PositiveInt = Tokens().min_count

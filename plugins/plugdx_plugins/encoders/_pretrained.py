@@ -24,13 +24,13 @@ class Pretrained(TextEncoder):
     """It is built from a stored architecture, and reads pretrained weights only to train."""
 
     class Options(TextEncoder.Options):
-        #: A Hugging Face name, or a folder. BERT and its relatives work.
         model: str = "sentence-transformers/all-MiniLM-L6-v2"
+        """A Hugging Face name, or a folder. BERT and its relatives work."""
         dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
-        #: The most word pieces read of one note.
         limit: PositiveInt = 8192
-        #: Read from ``model``, and stored so that a saved model loads without it.
+        """The most word pieces read of one note."""
         architecture: dict[str, Any] | None = Field(None, repr=False)
+        """Read from ``model``, and stored so that a saved model loads without it."""
 
         @model_validator(mode="after")
         def _find_model(self, info: ValidationInfo) -> Self:

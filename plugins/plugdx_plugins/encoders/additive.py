@@ -26,8 +26,8 @@ class _Ramp(NamedTuple):
     low: float
     high: float
     size: float
-    #: A category's ramp ends where the next one's rises.
     category: bool = False
+    """A category's ramp ends where the next one's rises."""
 
 
 _ANSWERED = _Ramp(_UNANSWERED, _UNANSWERED / 2, 1)
@@ -43,12 +43,12 @@ class Additive(Encoder):
     """
 
     class Options(Encoder.Options):
-        #: How many equally full bins a number is cut into, besides one for each tail.
         bins: PositiveInt = 32
-        #: The height of a bin's ramp. Under a penalty, a greater one lets a curve bend more.
+        """How many equally full bins a number is cut into, besides one for each tail."""
         bend: NonNegativeFloat = 0.65
-        #: The rise of the ramp across the whole range, for each standard deviation.
+        """The height of a bin's ramp. Under a penalty, a greater one lets a curve bend more."""
         slope: NonNegativeFloat = 0.25
+        """The rise of the ramp across the whole range, for each standard deviation."""
 
     defaults = {
         "decoder": "mlp",

@@ -21,8 +21,8 @@ class Cnn(Embedded):
 
     class Options(Embedded.Options):
         windows: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (3, 4, 5)
-        #: Feature maps for each window.
         maps: PositiveInt = 340
+        """Feature maps for each window."""
 
     defaults: ClassVar = {"training": {"epochs": 20, "batch": 32, "rate": 0.002}}
 

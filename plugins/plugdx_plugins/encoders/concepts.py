@@ -11,8 +11,8 @@ class ConceptCounts(TextEncoder):
     """A bag of concept counts, found by a term list or read from a column of concept ids."""
 
     class Options(TextEncoder.Options):
-        #: A table with the columns ``term`` and, for synonyms, ``concept``.
         term_list: ConfigPath | None = None
+        """A table with the columns ``term`` and, for synonyms, ``concept``."""
         limit: PositiveInt = Concepts().limit
         min_count: PositiveInt = Concepts().min_count
 

@@ -21,8 +21,8 @@ class Lstm(Embedded):
     """
 
     class Options(Embedded.Options):
-        #: The size of the cell in each direction.
         hidden: PositiveInt = 512
+        """The size of the cell in each direction."""
         bidirectional: bool = True
 
     defaults: ClassVar = {"training": {"epochs": 20, "batch": 32, "rate": 0.001, "clip": 5}}

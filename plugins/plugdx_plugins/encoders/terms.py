@@ -15,15 +15,15 @@ class TermCounts(TextEncoder):
     """TF-IDF of words, pairs of words, and fragments of words. It has nothing to train."""
 
     class Options(TextEncoder.Options):
-        #: The weight of a pair and of a fragment, where a word's is 1; 0 leaves them out.
         pairs: NonNegativeFloat = 0.6
+        """The weight of a pair and of a fragment, where a word's is 1; 0 leaves them out."""
         fragments: NonNegativeFloat = 0.5
         fragment_length: PositiveInt = 5
-        #: The first tokens, often a title or the complaint, count five times; 0 for none.
         opening: NonNegativeInt = 16
-        #: ``frequency``: the logarithm of each count, and every note scaled to length 1.
-        #: ``presence``: one mention says as much as many, however long the note.
+        """The first tokens, often a title or the complaint, count five times; 0 for none."""
         weighting: Literal["frequency", "presence"] = "frequency"
+        """``frequency``: the logarithm of each count, and every note scaled to length 1.
+        ``presence``: one mention says as much as many, however long the note."""
         limit: PositiveInt = Terms().limit
         min_count: PositiveInt = Terms().min_count
         size: PositiveInt = Terms().size

@@ -17,12 +17,12 @@ class Transformer(Pretrained):
     """A pretrained transformer that reads a note in chunks, and pools its pieces by their mean."""
 
     class Options(Pretrained.Options):
-        #: Keep only this many of the first layers; null for all.
         layers: PositiveInt | None = None
-        #: Pieces in a chunk, with its start and end marks; at most what the model can read.
+        """Keep only this many of the first layers; null for all."""
         chunk: Annotated[int, Field(ge=8)] = 128
-        #: The pretrained weights' share of the learning rate.
+        """Pieces in a chunk, with its start and end marks; at most what the model can read."""
         rate_share: PositiveFloat = 0.03
+        """The pretrained weights' share of the learning rate."""
 
     defaults: ClassVar = {
         "decoder": "label_attention",

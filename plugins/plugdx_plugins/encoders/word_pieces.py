@@ -20,8 +20,8 @@ class WordPieces(Pretrained):
 
     class Options(Pretrained.Options):
         maps: PositiveInt = 128
-        #: The pieces on each side of a piece that the convolution sees.
         reach: PositiveInt = 1
+        """The pieces on each side of a piece that the convolution sees."""
 
     defaults: ClassVar = {
         "decoder": "label_attention",

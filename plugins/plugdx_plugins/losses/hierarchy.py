@@ -26,8 +26,8 @@ class Cluster(_Grouped):
     """
 
     class Options(Loss.Options):
-        #: The strengths of the three terms.
         norm: NonNegativeFloat = 1e-4
+        """The strengths of the three terms."""
         between: NonNegativeFloat = 1e-3
         within: NonNegativeFloat = 1e-3
 

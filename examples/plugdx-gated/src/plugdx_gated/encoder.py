@@ -11,11 +11,11 @@ class GatedEncoder(Encoder):
     """Each answer proposes a new state, and a gate decides how far the state moves toward it."""
 
     class Options(Encoder.Options):
-        #: How firmly the gates start shut, so that a long consultation keeps its first answers.
         caution: NonNegativeFloat = 3
+        """How firmly the gates start shut, so that a long consultation keeps its first answers."""
 
-    #: Config keys that suit it, unless a config gives its own.
     defaults = {"state": 16, "training": {"epochs": 30, "batch": 64}}
+    """Config keys that suit it, unless a config gives its own."""
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

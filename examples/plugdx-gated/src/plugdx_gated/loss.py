@@ -9,8 +9,8 @@ class FocalLoss(Loss):
     """The focal loss: cross-entropy that spends less on the labels that are already right."""
 
     class Options(Loss.Options):
-        #: The power of the chance of being wrong. At 0, this is plain cross-entropy.
         gamma: NonNegativeFloat = 2
+        """The power of the chance of being wrong. At 0, this is plain cross-entropy."""
 
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
         """``-(1 - p) ** gamma * log(p)``, where p is the probability given to the truth."""
