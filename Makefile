@@ -1,17 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/spark
+LOWEST ?= .venv-lowest
+TESTS ?= tests --ignore tests/spark
 
 export ORT_DISABLE_TELEMETRY := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: demo test lint test-spark benchmark
+.PHONY: demo test test-fast test-lowest lint test-spark benchmark
 
 demo: .venv/installed
 	$(BIN)/plugdx demo
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/spark
+	$(PYTEST)
+
+test-fast: .venv/installed-dev
+	$(PYTEST) --fast
+
+# Each dependency at the very version that pyproject.toml declares as its lowest.
+test-lowest: $(LOWEST)/installed
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -38,3 +48,9 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev,transformer]'
 	touch $@ .venv/installed
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	sed -n '/^dependencies/,/^dev/p' $< | grep -oE '[a-zA-Z0-9_-]+>=[0-9.]+' | sed 's/>=/==/' > $@.txt
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $@.txt --editable '.[dev,transformer]'
+	touch $@

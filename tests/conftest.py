@@ -1,6 +1,8 @@
 """Synthetic data, and small models that many tests share. Tests must not change a shared folder."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,56 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+class FastOnly:
+    """Skips a test as soon as it needs a browser, starts a program, or trains a model.
+
+    The two models that all tests share are still trained, once.
+    """
+
+    _shared = False
+
+    def __init__(self, patch):
+        from playwright.sync_api import PlaywrightContextManager
+
+        from plugdx._network.member import Member
+
+        self._skip_at(patch, PlaywrightContextManager, "__enter__", lambda _: True)
+        self._skip_at(patch, Member, "prepare", lambda *_, **__: not self._shared)
+        # Libraries also start small system tools, as they are imported.
+        self._skip_at(patch, subprocess.Popen, "__init__", self._is_ours)
+
+    @staticmethod
+    def _is_ours(_, args, *__, **___):
+        return sys.prefix in str(args) or "mlflow" in str(args)
+
+    @staticmethod
+    def _skip_at(patch, owner, name, is_slow):
+        method = getattr(owner, name)
+
+        def guarded(*arguments, **keywords):
+            if is_slow(*arguments, **keywords):
+                pytest.skip("too slow for --fast")
+            return method(*arguments, **keywords)
+
+        patch.setattr(owner, name, guarded)
+
+    def pytest_fixture_setup(self, fixturedef):
+        self._shared = fixturedef.argname in ("modn_model", "deeptag_model")
+
+    def pytest_runtest_call(self):
+        self._shared = False
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help=FastOnly.__doc__.partition("\n")[0])
+
+
+def pytest_configure(config):
+    if config.getoption("--fast"):
+        config.pluginmanager.register(FastOnly(pytest.MonkeyPatch()))
+
 
 FINDINGS = {
     "effusion": "pleural effusion",
@@ -133,7 +185,6 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real data sets, which is not part of the repository."""
-    folder = Path(os.environ.get("PLUGDX_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
+    if not (folder := os.environ.get("PLUGDX_DATA")):
         pytest.skip("set PLUGDX_DATA to the folder of real data")
-    return folder
+    return Path(folder).resolve(strict=True)
