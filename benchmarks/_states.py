@@ -5,7 +5,7 @@ import pandas as pd
 import torch
 
 import plugdx
-from plugdx._examples import Examples
+from plugdx._network.examples import Examples
 from plugdx._network.storage import load_network
 
 _CHILDREN = 400

@@ -18,17 +18,17 @@ import torch
 from _data import load_table
 from _notes import Corpus
 
-from plugdx._certifying.promise import Promise
-from plugdx._config_file import read_config
-from plugdx._coverage import risk_coverage
-from plugdx._examples import Examples
-from plugdx._finishing import finish, fit_abstention, over
-from plugdx._fitting import fit_members, fitted_schema, seeded
-from plugdx._plugins import choose
-from plugdx._recipe import resolve
-from plugdx._records import read_records
-from plugdx._splits import holdout
-from plugdx._training import read_splits
+from plugdx._config.file import read_config
+from plugdx._config.resolve import resolve
+from plugdx._fitting.ensemble import fit_members, fitted_schema, seeded
+from plugdx._fitting.held_out import finish, fit_abstention, over
+from plugdx._network.examples import Examples
+from plugdx._plugins.lookup import choose
+from plugdx._records.records import read_records
+from plugdx._records.splits import holdout
+from plugdx._statistics.coverage import risk_coverage
+from plugdx._statistics.risk_control import Promise
+from plugdx._workflows.train import read_splits
 
 INPUTS = ("confidences", "probabilities", "logits", "state")
 VARIANTS = {

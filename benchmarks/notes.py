@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 import plugdx
 import plugdx_runtime
-from plugdx._defaults.deeptag import PRESETS
+from plugdx._config.defaults.deeptag import PRESETS
 
 Rows = Iterator[dict[str, Any]]
 

@@ -28,10 +28,10 @@ from _states import decoding_quality, idempotence_error
 from threadpoolctl import threadpool_limits
 
 import plugdx
-from plugdx._config_file import read_config
-from plugdx._fitting import fit
-from plugdx._recipe import resolve
-from plugdx._training import read_splits
+from plugdx._config.file import read_config
+from plugdx._config.resolve import resolve
+from plugdx._fitting.ensemble import fit
+from plugdx._workflows.train import read_splits
 
 PEERS = {
     "LightGBM": _peers.lightgbm,

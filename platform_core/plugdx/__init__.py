@@ -15,13 +15,13 @@ os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 from plugdx_runtime import DataWarning, UserError
 
 if TYPE_CHECKING:
-    from ._adapting import adapt
-    from ._certifying import certify
-    from ._comparing import compare
-    from ._evaluating import evaluate
-    from ._model import Model, load
-    from ._plugins import register
-    from ._training import train
+    from ._model.model import Model, load
+    from ._plugins.lookup import register
+    from ._workflows.adapt import adapt
+    from ._workflows.certify import certify
+    from ._workflows.compare import compare
+    from ._workflows.evaluate import evaluate
+    from ._workflows.train import train
 
 __all__ = [
     "DataWarning",
@@ -38,14 +38,14 @@ __all__ = [
 
 # Imported on first use, so that predicting never pays for torch or MLflow.
 _MODULES = {
-    "Model": "_model",
-    "adapt": "_adapting",
-    "certify": "_certifying",
-    "compare": "_comparing",
-    "evaluate": "_evaluating",
-    "load": "_model",
-    "register": "_plugins",
-    "train": "_training",
+    "Model": "_model.model",
+    "adapt": "_workflows.adapt",
+    "certify": "_workflows.certify",
+    "compare": "_workflows.compare",
+    "evaluate": "_workflows.evaluate",
+    "load": "_model.model",
+    "register": "_plugins.lookup",
+    "train": "_workflows.train",
 }
 
 

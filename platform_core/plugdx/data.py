@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from pandas import DataFrame
 
-from ._options import ConfigPath, Names, Options, Plugin
-from ._schema import Question, Schema
+from ._plugins.options import ConfigPath, Names, Options, Plugin
+from ._records.schema import Question, Schema
 from ._tables import ReadOptions, Table, matching, read_table
 
 __all__ = [

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from plugdx_runtime import Model
 
-from ._folder import write_manifest
-from ._options import ConfigPath, Options, Plugin
-from ._synthetic import synthetic_records
+from ._model.folder import write_manifest
+from ._model.synthetic import synthetic_records
+from ._plugins.options import ConfigPath, Options, Plugin
 
 if TYPE_CHECKING:
     from torch import nn

@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 
 import plugdx
 from plugdx import DataWarning, UserError
-from plugdx._plugins import choose
-from plugdx._records import read_records
+from plugdx._plugins.lookup import choose
+from plugdx._records.records import read_records
 from plugdx.data import read_table
 
 pytestmark = pytest.mark.filterwarnings("error::plugdx.DataWarning")

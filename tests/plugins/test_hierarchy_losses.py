@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plugdx
-from plugdx._plugins import choose
+from plugdx._plugins.lookup import choose
 from plugdx.parts import Answers, Batch, Slot, Trace
 
 NOTHING = torch.empty(0)

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from plugdx._plugins import choose
+from plugdx._plugins.lookup import choose
 from plugdx.parts import Answers, Batch, Slot, Trace
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.svm import LinearSVC
 
-from plugdx._plugins import choose
+from plugdx._plugins.lookup import choose
 from plugdx.parts import Batch, Slot, State, Text
 
 

@@ -8,7 +8,7 @@ import torch
 import plugdx
 import plugdx_runtime
 from plugdx._network.storage import load_network
-from plugdx._plugins import choose
+from plugdx._plugins.lookup import choose
 from plugdx.parts import Slot, Text
 from plugdx_plugins.encoders.transformer import Transformer
 from plugdx_runtime._text import TextCoder

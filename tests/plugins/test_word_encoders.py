@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from plugdx import UserError
-from plugdx._plugins import choose
+from plugdx._plugins.lookup import choose
 from plugdx.parts import Slot, State, Text
 
 WORDS = ("<padding>", "<unknown>", "fièvre", "rash", *map(str, range(2000)))

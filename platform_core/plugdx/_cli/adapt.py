@@ -24,8 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._adapting import Adaptation
-    from .._adapting.overview import overview_lines
+    from .._workflows.adapt import Adaptation
+    from .._workflows.adapt.overview import overview_lines
 
     adaptation = Adaptation(
         arguments.model,

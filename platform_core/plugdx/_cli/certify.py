@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._certifying import certify
+    from .._workflows.certify import certify
 
     model = certify(
         arguments.model,

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._comparing import compare
+    from .._workflows.compare import compare
 
     table = compare(
         arguments.configs,

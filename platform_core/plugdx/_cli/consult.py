@@ -16,10 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from tempfile import TemporaryDirectory
 
-    from .._config_file import read_config
-    from .._loopback import LoopbackServer
-    from .._model import load
-    from .._plugins import choose
+    from .._config.file import read_config
+    from .._model.model import load
+    from .._plugins.lookup import choose
+    from ._loopback import LoopbackServer
 
     model = load(arguments.model)
     exporter = choose("exporter", read_config({"type": "web"}, arguments.overrides).values).build()

@@ -19,8 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     print("1. MoDN, on the real breast-cancer table that scikit-learn ships\n", flush=True)
-    from .._demo import write_demo
-    from .._training import train
+    from .._workflows.demo import write_demo
+    from .._workflows.train import train
 
     folder: Path = arguments.out
     write_demo(folder)

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._evaluating import evaluate
+    from .._workflows.evaluate import evaluate
 
     metrics = evaluate(
         arguments.model,

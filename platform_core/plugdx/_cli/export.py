@@ -16,10 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._config_file import read_config
-    from .._folder import replacing
-    from .._model import load
-    from .._plugins import choose
+    from .._config.file import read_config
+    from .._model.folder import replacing
+    from .._model.model import load
+    from .._plugins.lookup import choose
 
     model = load(arguments.model)
     if arguments.out.resolve().is_relative_to(model.folder.resolve()):

@@ -10,7 +10,7 @@ from . import _arguments
 from ._printing import print_table
 
 if TYPE_CHECKING:
-    from .._drafting import Draft
+    from .._workflows.init import Draft
 
 _LISTS = {
     "targets": ("PATTERN", "a questionnaire's yes/no diagnosis columns, such as 'dx_*'"),
@@ -36,9 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._drafting import Request, config_text, draft
-    from .._plugins import checked
+    from .._plugins.lookup import checked
     from .._tables import ReadOptions
+    from .._workflows.init import Request, config_text, draft
 
     out = arguments.out
     if bool(arguments.targets) == bool(arguments.labels):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from unittest import SkipTest
 
-from plugdx_registry._hooks import KINDS
+from plugdx_registry.internal import KINDS
 from plugdx_runtime import UserError
 
 from . import _arguments
@@ -56,9 +56,9 @@ def run(arguments: Namespace) -> int | None:
 
 def _list(_: Namespace) -> None:
     """Show every plugin, and any that failed to load."""
-    from plugdx_registry._validation import RegistryError
+    from plugdx_registry.internal import RegistryError
 
-    from .._catalogue import load, select, summary
+    from .._plugins.catalogue import load, select, summary
 
     entries, failures = select()
     rows, problems = [], [str(failure) for failure in failures]
@@ -76,9 +76,9 @@ def _list(_: Namespace) -> None:
 
 def _show(arguments: Namespace) -> None:
     """Show a plugin's options."""
-    from plugdx_registry._validation import RegistryError
+    from plugdx_registry.internal import RegistryError
 
-    from .._catalogue import load, options_schema, select, summary
+    from .._plugins.catalogue import load, options_schema, select, summary
 
     entries, failures = select(arguments.name, arguments.kind)
     if not entries:
@@ -122,14 +122,14 @@ def _values(option: dict[str, Any]) -> str:
 
 def _schema(_: Namespace) -> None:
     """Print a JSON Schema of the config, for editors."""
-    from .._config_schema import config_schema
+    from .._config.json_schema import config_schema
 
     print(json.dumps(config_schema(), indent=1))
 
 
 def _new(arguments: Namespace) -> None:
     """Write an installable package with a working plugin and its test."""
-    from .._scaffold import scaffold
+    from .._plugins.scaffold import scaffold
 
     out: Path = arguments.out
     source = scaffold(arguments.name, arguments.kind, out, text=arguments.text)
@@ -140,7 +140,7 @@ def _new(arguments: Namespace) -> None:
 
 def _check(arguments: Namespace) -> int:
     """Check plugins against their contracts. The exit status is 1 if a check fails."""
-    from .._config_file import read_config
+    from .._config.file import read_config
     from ..testing import CheckFailed, checks
 
     if arguments.options and not arguments.name:

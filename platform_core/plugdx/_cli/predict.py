@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._model import load
+    from .._model.model import load
     from .._tables import write_table
 
     paths = [path.resolve() for path in (arguments.data, arguments.out, arguments.queue) if path]
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     def frames() -> Iterator["DataFrame"]:
         blocks = model._stream(arguments.data, _arguments.reading(arguments), arguments.evidence)
         if arguments.queue:
-            from .._review_queue import queueing
+            from .._workflows.queue import queueing
 
             blocks = queueing(model, blocks, arguments.queue)
         for _, frame in blocks:

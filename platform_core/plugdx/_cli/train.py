@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> None:
     from .._tracking import check_tracking
 
     check_tracking(arguments.register, create=False)  # before the seconds that torch takes
-    from .._training import train
+    from .._workflows.train import train
 
     model = train(
         arguments.config, arguments.out, overrides=arguments.overrides, register=arguments.register

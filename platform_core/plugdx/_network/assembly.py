@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plugdx_registry._validation import unknown
+from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
-from plugdx_runtime._coding import join_fields
+from plugdx_runtime.internal import join_fields
 
-from .._defaults import modn
-from .._plugins import Chosen, choose
-from .._recipe import MemberRecipe
-from .._records import Records
-from .._schema import Question
+from .._config.defaults import modn
+from .._config.resolve import MemberRecipe
+from .._plugins.lookup import Configured, choose
+from .._records.records import Records
+from .._records.schema import Question
 from .._tables import matching
 from ..parts import Loss, TextEncoder
-from .blueprint import Blueprint, Placed, Setting
+from .blueprint import Blueprint, Placement, Setting
 from .deeptag import DeepTag
 from .member import Member
 from .modn import MoDN
@@ -43,7 +43,7 @@ class TextInputs:
         self.texts: dict[str, Mapping[str, Any]] = {}
         self.vocabularies: dict[str, Any] = {}
 
-    def name(self, question: Question, encoder: Chosen) -> str:
+    def name(self, question: Question, encoder: Configured) -> str:
         """The input for an encoder; a new one has its vocabulary fitted."""
         reads = encoder.plugin.reads(encoder.options)
         if getattr(reads, "min_count", self._min_count) < self._min_count:
@@ -75,29 +75,29 @@ def lay_out(
         recipe.settings.steps,
         recipe.settings.thinned,
         place_encoders(recipe, questions, texts),
-        (Placed(recipe.decoder, labels=labels),) if labels else (),
-        (Placed.serving(answers, table),) if answers else (),
+        (Placement(recipe.decoder, labels=labels),) if labels else (),
+        (Placement.serving(answers, table),) if answers else (),
     )
 
 
 def place_encoders(
     recipe: MemberRecipe, questions: Sequence[Question], texts: TextInputs
-) -> tuple[Placed, ...]:
+) -> tuple[Placement, ...]:
     """Questions with the same encoder and options share an instance; each text has its own."""
-    groups: dict[str, tuple[Chosen, list[Question]]] = {}
+    groups: dict[str, tuple[Configured, list[Question]]] = {}
     placed = []
     for question, encoder in zip(questions, _encoders(recipe, questions), strict=True):
         if question.kind == "text":
-            placed.append(Placed(encoder, (question.name,), text=texts.name(question, encoder)))
+            placed.append(Placement(encoder, (question.name,), text=texts.name(question, encoder)))
         else:
             groups.setdefault(repr(encoder.stored), (encoder, []))[1].append(question)
-    return (*(Placed.serving(*group) for group in groups.values()), *placed)
+    return (*(Placement.serving(*group) for group in groups.values()), *placed)
 
 
-def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[Chosen]:
+def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[Configured]:
     """For each question: the first pattern that matches, its kind, the member's, the default."""
     names = [question.name for question in questions]
-    by_name: dict[str, Chosen] = {}
+    by_name: dict[str, Configured] = {}
     for pattern, encoder in recipe.encoders.items():
         if not (found := matching(pattern, names)) and pattern not in _KINDS:
             raise UserError(f"'encoders': {unknown('question', pattern, [*names, *_KINDS])}")
@@ -114,7 +114,7 @@ def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[Chose
     return encoders
 
 
-def _serves(encoder: Chosen, question: Question) -> bool:
+def _serves(encoder: Configured, question: Question) -> bool:
     is_text = issubclass(encoder.plugin, TextEncoder)
     return question.kind in ({"text"} if is_text else encoder.plugin.kinds)
 
@@ -122,17 +122,17 @@ def _serves(encoder: Chosen, question: Question) -> bool:
 def build_member(blueprint: Blueprint, setting: Setting) -> Member:
     member = (MoDN if setting.pipeline == "modn" else DeepTag)(blueprint, setting)
     for placed in blueprint.decoders:
-        _require(placed.chosen, member.state_kinds)
+        _require(placed.part, member.state_kinds)
     return member
 
 
-def build_losses(losses: Sequence[Chosen], member: Member, records: int) -> list[Loss]:
+def build_losses(losses: Sequence[Configured], member: Member, records: int) -> list[Loss]:
     for loss in losses:
         _require(loss, frozenset(member.offers()))
     return [loss.build(member.setting.whole_slot(member.width, records)) for loss in losses]
 
 
-def _require(part: Chosen, offered: frozenset[str]) -> None:
+def _require(part: Configured, offered: frozenset[str]) -> None:
     for need in sorted(part.plugin.needs - offered):
         what = _NEEDS.get(need, f"'{need}', which is none of: {', '.join(_NEEDS)}")
         raise UserError(f"{part.title} needs {what}")

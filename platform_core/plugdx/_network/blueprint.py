@@ -5,19 +5,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from plugdx_registry._hooks import Kind
+from plugdx_registry.internal import Kind
 
-from .._plugins import Chosen, choose
-from .._schema import Question, Schema
-from .._text_inputs import entries_by_id
+from .._plugins.lookup import Configured, choose
+from .._records.schema import Question, Schema
+from .._records.text_inputs import entries_by_id
 from ..parts import Slot
 
 
 @dataclass(frozen=True)
-class Placed:
+class Placement:
     """A part, and the questions, text input or labels that it serves."""
 
-    chosen: Chosen
+    part: Configured
     questions: tuple[str, ...] = ()
     #: Categorical question -> the range of its categories that this part knows.
     categories: Mapping[str, tuple[int, int]] = field(default_factory=dict)
@@ -25,14 +25,14 @@ class Placed:
     labels: tuple[str, ...] = ()
 
     @classmethod
-    def serving(cls, chosen: Chosen, questions: Sequence[Question]) -> "Placed":
+    def serving(cls, chosen: Configured, questions: Sequence[Question]) -> "Placement":
         ranges = {q.name: (0, len(q.categories)) for q in questions if q.kind == "categorical"}
         return cls(chosen, tuple(question.name for question in questions), ranges)
 
     @property
     def stored(self) -> dict[str, Any]:
         return {
-            "part": self.chosen.stored,
+            "part": self.part.stored,
             "questions": self.questions,
             "categories": self.categories,
             "text": self.text,
@@ -40,7 +40,7 @@ class Placed:
         }
 
     @classmethod
-    def restored(cls, kind: Kind, stored: Mapping[str, Any]) -> "Placed":
+    def restored(cls, kind: Kind, stored: Mapping[str, Any]) -> "Placement":
         return cls(
             choose(kind, stored["part"]),
             tuple(stored["questions"]),
@@ -63,11 +63,11 @@ class Blueprint:
     width: int
     steps: str
     thinned: float
-    encoders: tuple[Placed, ...]
-    decoders: tuple[Placed, ...]
-    answer_decoders: tuple[Placed, ...] = ()
+    encoders: tuple[Placement, ...]
+    decoders: tuple[Placement, ...]
+    answer_decoders: tuple[Placement, ...] = ()
 
-    def __iter__(self) -> Iterator[Placed]:
+    def __iter__(self) -> Iterator[Placement]:
         return iter((*self.encoders, *self.decoders, *self.answer_decoders))
 
     @property
@@ -79,7 +79,7 @@ class Blueprint:
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> "Blueprint":
         parts: dict[str, Any] = {
-            role: tuple(Placed.restored(kind, placed) for placed in stored[role])
+            role: tuple(Placement.restored(kind, placed) for placed in stored[role])
             for role, kind in _ROLES.items()
         }
         return cls(**{name: stored[name] for name in _SIZES}, **parts)
@@ -108,7 +108,7 @@ class Setting:
         """The columns of the graph's input ``answers``."""
         return tuple(question for question in self.schema.questions if question.kind != "text")
 
-    def slot(self, placed: Placed, width: int) -> Slot:
+    def slot(self, placed: Placement, width: int) -> Slot:
         by_name = {question.name: question for question in self.schema.questions}
         questions = []
         for question in (by_name[name] for name in placed.questions):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .._schema import Question
+from .._records.schema import Question
 from ..parts import Answers, Text
 
 

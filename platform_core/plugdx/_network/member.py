@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..parts import Batch, Decoder, Encoder, Part, State, Trace
-from .blueprint import Blueprint, Placed, Setting
+from .blueprint import Blueprint, Placement, Setting
 from .inputs import Inputs
 
 Batches = Callable[[], Iterable[tuple[Inputs, Batch]]]
@@ -37,8 +37,8 @@ class Member(nn.Module):
         some = served and tuple(served) != labels  # as in an adapted model
         self._label_places = [places.get(label, len(served)) for label in labels] if some else []
 
-    def _build(self, parts: Iterable[Placed], width: int) -> Iterator[Part]:
-        return (placed.chosen.build(self.setting.slot(placed, width)) for placed in parts)
+    def _build(self, parts: Iterable[Placement], width: int) -> Iterator[Part]:
+        return (placed.part.build(self.setting.slot(placed, width)) for placed in parts)
 
     def state(self, inputs: Inputs) -> State:
         """The state after the whole record."""

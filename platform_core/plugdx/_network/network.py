@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._plugins import Chosen
+from .._plugins.lookup import Configured
 from ..parts import Abstention, AnswerDecoder, Outputs, State
 from .blueprint import Setting
 from .inputs import Inputs, Scaling
@@ -23,9 +23,9 @@ class Network(nn.Module):
     intercept: Tensor
     thresholds: Tensor
 
-    def __init__(self, members: Sequence[Member], abstention: Chosen, setting: Setting) -> None:
+    def __init__(self, members: Sequence[Member], abstention: Configured, setting: Setting) -> None:
         super().__init__()
-        self.setting, self.abstention_chosen = setting, abstention
+        self.setting, self.abstention_part = setting, abstention
         self.scaling = Scaling(setting.table_questions)
         self.members: Any = nn.ModuleList(members)
         self._voters = [member for member in members if len(member.decoders)]

@@ -10,9 +10,9 @@ from safetensors.torch import load_file, save_file
 
 from plugdx_runtime import UserError
 
-from .._folder import WEIGHTS
-from .._plugins import choose, registry
-from .._schema import Schema
+from .._model.folder import WEIGHTS
+from .._plugins.lookup import choose, registry
+from .._records.schema import Schema
 from .assembly import build_member
 from .blueprint import Blueprint, Setting
 from .network import Network
@@ -37,7 +37,7 @@ def save_network(network: Network, folder: Path) -> dict[str, Any]:
         "network": {
             "members": [member.blueprint.stored for member in network.members],
             "blend": network.blend.mean(dim=1).tolist(),
-            "abstention": network.abstention_chosen.stored,
+            "abstention": network.abstention_part.stored,
         },
     }
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plugdx_runtime._cells import spell
+from plugdx_runtime.internal import spell
 
 TEXT = pa.large_string()
 LIST_SEPARATOR = "|"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from plugdx_runtime import UserError
-from plugdx_runtime._cells import fold
+from plugdx_runtime.internal import fold
 
 from . import _limits
 from ._arrays import as_text

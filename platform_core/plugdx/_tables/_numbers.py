@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from plugdx_runtime._cells import LARGEST, TWO_WAY, number
+from plugdx_runtime.internal import LARGEST, TWO_WAY, number
 
 from ._arrays import is_text
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from plugdx_runtime._cells import spell
+from plugdx_runtime.internal import spell
 
 from ._header import DELIMITERS, matching
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from plugdx_runtime import UserError
-from plugdx_runtime._cells import fold, spell
+from plugdx_runtime.internal import fold, spell
 
 from ._arrays import is_text
 from ._table import Table

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from plugdx_runtime import UserError
-from plugdx_runtime._cells import LARGEST, boolean, category, fold, number, says_nothing, spell
+from plugdx_runtime.internal import LARGEST, boolean, category, fold, number, says_nothing, spell
 
 from ._arrays import LIST_SEPARATOR, is_empty, is_text
 from ._header import matching

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from plugdx_runtime import UserError
-from plugdx_runtime._manifest import MANIFEST
+from plugdx_runtime.internal import MANIFEST
 
 from ._store import (
     connect,

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from plugdx_runtime import DataWarning, UserError
 
-from .._plugins import choose
+from .._plugins.lookup import choose
 from ._names import parameters, safe_key, short_hash
 from ._orphans import Mark, orphans
 from ._registry import register_version
 from ._store import connect, failure, is_absent, local_store, reported, require_answer, tracking_uri
 
 if TYPE_CHECKING:
-    from .._model import Model
+    from .._model.model import Model
 
 _FLUSH_SECONDS, _RETRY_SECONDS = 5, 60
 

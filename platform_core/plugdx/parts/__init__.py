@@ -1,8 +1,8 @@
 """The contracts of encoders, decoders, losses and abstention, and the tensors between them."""
 
-from .._options import ConfigPath, Options
-from .._schema import Question
-from .._text_inputs import Concepts, Pieces, Terms, TextInput, Tokens
+from .._plugins.options import ConfigPath, Options
+from .._records.schema import Question
+from .._records.text_inputs import Concepts, Pieces, Terms, TextInput, Tokens
 from ._contracts import (
     Abstention,
     AnswerDecoder,

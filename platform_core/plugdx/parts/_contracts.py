@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from .._options import Plugin
-from .._schema import Question
-from .._text_inputs import TextInput, Tokens
+from .._plugins.options import Plugin
+from .._records.schema import Question
+from .._records.text_inputs import TextInput, Tokens
 from ._tensors import Answers, Batch, Outputs, State, Text, Trace
 
 _Share = Annotated[float, Field(ge=0, le=1)]

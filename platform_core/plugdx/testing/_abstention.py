@@ -27,7 +27,7 @@ def _outputs(slot: Slot) -> tuple[Outputs, Batch, Tensor]:
 
 
 def _fitted(trial: Trial) -> Any:
-    abstention = trial.specimen.chosen.build(trial.host.assemble().setting.whole_slot(_WIDTH))
+    abstention = trial.specimen.configured.build(trial.host.assemble().setting.whole_slot(_WIDTH))
     abstention.train().fit(*_outputs(abstention.slot)[:2])
     return abstention.eval()
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from unittest import SkipTest
 
-from plugdx_registry._registry import Entry
+from plugdx_registry.internal import Entry
 from plugdx_runtime import UserError
 
-from .._plugins import Chosen, choose
+from .._plugins.lookup import Configured, choose
 from ._fresh import FreshProcess
 from ._host import Host
 from ._samples import write_samples
@@ -76,7 +76,7 @@ class Specimen:
         return {**self.options, "type": self.entry.name}
 
     @cached_property
-    def chosen(self) -> Chosen:
+    def configured(self) -> Configured:
         try:
             return choose(self.entry.kind, self.part, self.folder)
         except UserError:

@@ -11,14 +11,12 @@ from pathlib import Path
 from typing import Any
 from unittest import SkipTest
 
-from plugdx_registry._hooks import Kind
-from plugdx_registry._registry import Entry, Failure
-from plugdx_registry._validation import RegistryError
+from plugdx_registry.internal import Entry, Failure, Kind, RegistryError
 from plugdx_runtime import DataWarning, UserError
 
-from .._catalogue import select
-from .._fitting import seeded
-from .._plugins import choose
+from .._fitting.ensemble import seeded
+from .._plugins.catalogue import select
+from .._plugins.lookup import choose
 from ..data import Dataset
 from ..exporting import Exporter
 from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, TextEncoder

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
-from plugdx_runtime import _cells
+from plugdx_runtime.internal import category, fold, spell
 
-from .._plugins import choose
-from .._records import read_records
+from .._plugins.lookup import choose
+from .._records.records import read_records
 from .._tables import Table, read_table
 from ..data import Data
 from ._bench import Specimen
@@ -34,7 +34,7 @@ def _tables(data: Data) -> dict[str, Table]:
     "its id and patient if it names them."
 )
 def shapes(specimen: Specimen) -> None:
-    data = specimen.chosen.build().load()
+    data = specimen.configured.build().load()
     require(isinstance(data, Data), f"load() gives {type(data).__name__}, not Data")
     schema, tables = data.schema, _tables(data)
     require(schema.questions and schema.labels, "its schema needs questions and labels")
@@ -49,10 +49,10 @@ def shapes(specimen: Specimen) -> None:
     "Return records in one order (sort any set or folder listing); the core does the splitting."
 )
 def stable_ids(specimen: Specimen) -> None:
-    data = specimen.chosen.build().load()
+    data = specimen.configured.build().load()
     for name, table in _tables(data).items():
         if column := data.schema.id and table.find(data.schema.id):
-            ids = [_cells.spell(cell) for cell in table.cells(column)]
+            ids = [spell(cell) for cell in table.cells(column)]
             require(all(ids) and len({*ids}) == len(ids), f"ids in '{name}' are empty or repeated")
     arguments = specimen.part, str(specimen.folder)
     first = _digest(data)
@@ -70,21 +70,21 @@ def _digest(data: Data) -> str:
     digest = hashlib.sha256(data.schema.model_dump_json().encode())
     for table in _tables(data).values():
         for column in sorted(table.columns):
-            digest.update(json.dumps([*map(_cells.spell, table.cells(column))]).encode())
+            digest.update(json.dumps([*map(spell, table.cells(column))]).encode())
     return digest.hexdigest()
 
 
 @invariant("Leave it out of the schema's questions: a model that reads its labels learns nothing.")
 def no_label_among_inputs(specimen: Specimen) -> None:
-    data = specimen.chosen.build().load()
+    data = specimen.configured.build().load()
     schema = data.schema
-    label_columns = {*map(_cells.fold, schema.label_columns)}
+    label_columns = {*map(fold, schema.label_columns)}
     for question in schema.questions:
         for column in (*question.columns, *question.aliases):
-            require(_cells.fold(column) not in label_columns, f"the label '{column}' is an input")
+            require(fold(column) not in label_columns, f"the label '{column}' is an input")
     records = read_records(data.train, schema)
     for column, cells in records.columns.items():
-        answers = np.array([_cells.category(cell) for cell in cells])
+        answers = np.array([category(cell) for cell in cells])
         for label, truth in zip(schema.labels, records.targets.T, strict=True):
             present, absent = answers[truth == 1], answers[truth == 0]
             if min(len(present), len(absent)) >= _TELLING and present[0] != absent[0]:

@@ -7,13 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from plugdx_registry._registry import Entry
-from plugdx_registry._validation import unknown
+from plugdx_registry.internal import Entry, unknown
 
-from .._catalogue import load
-from .._config import MemberConfig
+from .._config.keys import MemberConfig
 from .._network.assembly import _NEEDS
-from .._plugins import checked, choose
+from .._plugins.catalogue import load
+from .._plugins.lookup import checked, choose
 from ..data import Dataset
 from ..exporting import Exporter
 from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, TextEncoder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import plugdx_runtime
 from plugdx_runtime import UserError
-from plugdx_runtime._manifest import file_hash
+from plugdx_runtime.internal import file_hash
 
 from ._bench import Specimen
 from ._invariant import CheckFailed, invariant, require
@@ -18,7 +18,7 @@ def _exports(specimen: Specimen) -> Iterator[tuple[Path, Path, Path]]:
     for original in bench.models:
         copy, out = shutil.copytree(original, bench.empty_folder() / "model"), bench.empty_folder()
         try:
-            specimen.chosen.build().export(plugdx_runtime.load(copy), out)
+            specimen.configured.build().export(plugdx_runtime.load(copy), out)
         except UserError as error:  # a format may be for one pipeline
             refusals.append(error)
         else:

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 from unittest import SkipTest
 
-from plugdx_registry._registry import Entry
-from plugdx_registry._validation import RegistryError
+from plugdx_registry.internal import Entry, RegistryError
 
-from .._plugins import registry
+from .._plugins.lookup import registry
 from ._invariant import CheckFailed
 
 

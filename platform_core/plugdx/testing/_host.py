@@ -10,19 +10,19 @@ from unittest import SkipTest
 import numpy as np
 import torch
 
-from .._config_file import read_config
-from .._examples import Examples
-from .._finishing import Fitted
-from .._fitting import fit, seeded, usable
+from .._config.file import read_config
+from .._config.resolve import resolve
+from .._fitting.ensemble import fit, seeded, usable
+from .._fitting.held_out import Fitted
+from .._fitting.questions import fit_questions
 from .._network.assembly import TextInputs, build_member, lay_out
 from .._network.blueprint import Blueprint, Setting
+from .._network.examples import Examples
 from .._network.inputs import Inputs
 from .._network.member import Member
 from .._network.network import Network
-from .._questions import fit_questions
-from .._recipe import resolve
-from .._records import read_records
-from .._training import write_model
+from .._records.records import read_records
+from .._workflows.train import write_model
 from ..parts import Answers, Batch, Encoder, Text
 from ._samples import GROUPS
 

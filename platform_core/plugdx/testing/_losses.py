@@ -19,7 +19,7 @@ class _Case:
 
     def __init__(self, trial: Trial, *steps: str) -> None:
         member, examples = trial.host.prepared(), trial.host.examples
-        (self.loss,) = build_losses([trial.specimen.chosen], member, len(examples))
+        (self.loss,) = build_losses([trial.specimen.configured], member, len(examples))
         self.loss.prepare((None, batch) for _, batch in examples.batches())
         inputs, self.batch = trial.host.batch()
         self.trace = member.trace(inputs, {*self.loss.needs, *steps})

@@ -29,7 +29,7 @@ from ._trial import Trial
 def builds(trial: Trial) -> None:
     member = trial.host.assemble()
     if trial.is_a(Loss, Abstention):
-        trial.specimen.chosen.build(
+        trial.specimen.configured.build(
             member.setting.whole_slot(member.width, len(trial.host.examples))
         )
 

@@ -10,12 +10,12 @@ from torch import Tensor
 
 from plugdx_runtime import UserError
 
-from .._fitting import seeded
-from .._folder import WEIGHTS
-from .._graph import graph_of
+from .._fitting.ensemble import seeded
+from .._model.folder import WEIGHTS
+from .._network.graph import graph_of
 from .._network.network import Network
 from .._network.storage import load_network, save_network
-from .._plugins import choose
+from .._plugins.lookup import choose
 from ._invariant import CheckFailed, invariant, require_alike
 from ._trial import Trial
 

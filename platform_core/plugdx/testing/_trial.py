@@ -25,7 +25,7 @@ class Trial:
     @classmethod
     def all_of(cls, specimen: Specimen) -> list["Trial"]:
         """One for each kind of state that the part claims to work with."""
-        plugin = specimen.chosen.plugin
+        plugin = specimen.configured.plugin
         states = ["tokens" if issubclass(plugin, TextEncoder) else "dense"]
         if issubclass(plugin, Decoder):
             needed = [state for state in ("sparse", "tokens", "dense") if state in plugin.needs]
@@ -33,7 +33,7 @@ class Trial:
         return [cls(specimen, state) for state in states]
 
     def is_a(self, *bases: type) -> bool:
-        return issubclass(self.specimen.chosen.plugin, bases)
+        return issubclass(self.specimen.configured.plugin, bases)
 
     @cached_property
     def host(self) -> Host:
@@ -43,7 +43,7 @@ class Trial:
             keys = {"answer_decoder": part, "losses": _ANSWER_LOSSES}
         elif self.is_a(Loss):
             keys = {"losses": ["bce", part]}
-            if "decoded" in specimen.chosen.plugin.needs:
+            if "decoded" in specimen.configured.plugin.needs:
                 keys["answer_decoder"] = "answers"
         return specimen.bench.host(self.state, keys, specimen.folder)
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import plugdx_runtime
-from plugdx._text_inputs import Concepts, Pieces, Terms, Tokens
+from plugdx._records.text_inputs import Concepts, Pieces, Terms, Tokens
 from plugdx.exporting import write_manifest
 from plugdx_exporters.web._support import check_supported
 from plugdx_runtime import _cells

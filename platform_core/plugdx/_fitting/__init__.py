@@ -1,0 +1,1 @@
+"""From records to a fitted model, with no folder and no MLflow run."""

@@ -1,0 +1,60 @@
+"""Training in several processes under ``torchrun``. In one process, nothing here has any effect."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from torch import distributed, nn
+
+from plugdx_runtime.internal import Rows
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    """Join torchrun's other processes for the block, and wait for all of them at its end."""
+    if not distributed.is_available() or not distributed.is_torchelastic_launched():
+        yield
+        return
+    if sys.platform == "linux" and os.environ["LOCAL_WORLD_SIZE"] == os.environ["WORLD_SIZE"]:
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # one machine needs only loopback
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+    try:
+        yield
+        distributed.all_reduce(torch.zeros(1))
+    finally:
+        distributed.destroy_process_group()
+
+
+def _count() -> int:
+    active = distributed.is_available() and distributed.is_initialized()
+    return distributed.get_world_size() if active else 1
+
+
+def is_leader() -> bool:
+    """Whether this is the one process that tracks, writes and reports."""
+    return _count() == 1 or distributed.get_rank() == 0
+
+
+def synchronised(module: nn.Module) -> nn.Module:
+    """The module, with its gradients averaged over the processes."""
+    if _count() == 1:
+        return module
+    return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
+
+
+def own_share(rows: Rows) -> Rows:
+    """This process's part of a batch, so that a batch is as large however many there are."""
+    count = _count()
+    return rows[distributed.get_rank() :: count] if 1 < count <= len(rows) else rows
+
+
+def averaged(metrics: Mapping[str, float]) -> dict[str, float]:
+    """The same in every process, so that all of them stop at the same epoch."""
+    values = torch.tensor(list(metrics.values()), dtype=torch.float64)
+    if _count() > 1:
+        distributed.all_reduce(values)
+    return dict(zip(metrics, (values / _count()).tolist(), strict=True))

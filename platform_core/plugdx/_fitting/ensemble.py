@@ -1,0 +1,222 @@
+"""From records to a trained network: the splits, and a copy of each member on each."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from plugdx_runtime import DataWarning, UserError
+
+from .._config.defaults import modn
+from .._config.keys import Config
+from .._config.resolve import MemberRecipe, Recipe, resolve_member
+from .._network.assembly import TextInputs, build_losses, build_member, lay_out
+from .._network.blueprint import Blueprint, Placement, Setting
+from .._network.examples import Examples
+from .._network.member import Member
+from .._records import splits as _splits
+from .._records.records import Records, listed
+from .._records.schema import Schema
+from .checkpoints import Checkpoints
+from .held_out import Blend, Copy, Fitted, blend, finish
+from .loop import Log, train_member
+from .questions import answered_by, fit_questions
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Examples
+    held_out: Examples | None
+
+
+def fit(
+    recipe: Recipe,
+    schema: Schema,
+    train: Records,
+    valid: Records | None,
+    log: Log,
+    checkpoints: Checkpoints | None = None,
+) -> Fitted:
+    """Everything that is fitted is fitted here, and never sees a test split."""
+    train, valid = usable(train, schema), valid and usable(valid, schema)
+    schema = fitted_schema(schema, train, recipe.config)
+    members, blended, examples = fit_members(recipe, schema, train, valid, log, checkpoints)
+    with seeded(recipe.config.seed):
+        return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+
+
+def fit_members(
+    recipe: Recipe,
+    schema: Schema,
+    train: Records,
+    valid: Records | None,
+    log: Log,
+    checkpoints: Checkpoints | None = None,
+) -> tuple[list[Member], Blend, Examples]:
+    """For a fitted schema: the members that will ship, their blend, and the training examples."""
+    config = recipe.config
+    texts = TextInputs(train, config.min_count)
+    blueprints = [
+        lay_out(index, member, schema.questions, schema.labels, texts)
+        for index, member in enumerate(recipe.members)
+    ]
+    setting = Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
+    examples, splits = split(config, setting, train, valid)
+    _check_parts(recipe, blueprints, setting, splits[0])
+
+    def trained(blueprint: Blueprint, part: Fold, fold: int) -> Copy:
+        recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
+        with seeded(config.seed, blueprint.member, fold + 1):
+            member = build_member(blueprint, setting)
+            return fit_copy(
+                member, recipe_, part, f"member{blueprint.member}/{name}", log, checkpoints
+            )
+
+    copies = []
+    for blueprint, member in zip(blueprints, recipe.members, strict=True):
+        count = 1 if member.settings.refit and valid else member.settings.copies
+        copies += [trained(blueprint, part, fold) for fold, part in enumerate(splits[:count])]
+    blended = blend(copies)
+    members = []
+    for index in blended.shares:
+        own = [copy.member for copy in blended.copies if copy.member.blueprint.member == index]
+        if recipe.members[index].settings.refit and len(splits[0].train) < len(examples):
+            own = [trained(blueprints[index], Fold(examples, None), -1).member]
+        members += own
+    return members, blended, examples
+
+
+def _check_parts(
+    recipe: Recipe, blueprints: Sequence[Blueprint], setting: Setting, first: Fold
+) -> None:
+    """Refuse what does not fit together before any training."""
+    config = recipe.config
+    if first.held_out is None and (config.calibrate or not isinstance(config.threshold, float)):
+        raise UserError(
+            "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
+            "'calibrate: false' and a fixed 'threshold'"
+        )
+    with seeded(config.seed):
+        recipe.abstention.build(setting.whole_slot(1))
+        for blueprint, member in zip(blueprints, recipe.members, strict=True):
+            built = build_member(blueprint, setting)
+            build_losses(member.losses_for(built.offers()), built, len(first.train))
+            own = any(loss.entry.name != "bce" for loss in member.losses)
+            if own and not list(built.parameters()):
+                message = f"{member.decoder.title} is not trained by gradient: it ignores 'losses'"
+                warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def usable(records: Records, schema: Schema) -> Records:
+    """Without the records that have no answer or no known label: there is nothing to learn."""
+    answered = np.any([answered_by(question, records) for question in schema.questions], axis=0)
+    kept = answered & ~np.isnan(records.targets).all(axis=1)
+    if not kept.any():
+        raise UserError(f"{records.source} has no record with both an answer and a known label")
+    if not kept.all():
+        message = f"{records.source}: left out {(~kept).sum()} records with no answer or no label"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return records.take(kept)
+
+
+def fitted_schema(schema: Schema, train: Records, config: Config) -> Schema:
+    if config.pipeline == "deeptag" and [q.kind for q in schema.questions] != ["text"]:
+        raise UserError("the pipeline 'deeptag' reads one note per record: use the dataset 'notes'")
+    for label, column in zip(schema.labels, train.targets.T, strict=True):
+        if "|" in label:
+            raise UserError(f"the label '{label}' holds '|', which joins labels in predictions")
+        if np.isnan(column).all():
+            raise UserError(f"{train.source}: the target '{label}' is empty in every record")
+    one_sided = ~((train.targets == 1).any(axis=0) & (train.targets == 0).any(axis=0))
+    if names := [label for label, odd in zip(schema.labels, one_sided, strict=True) if odd]:
+        message = f"{train.source}: {listed(names)} never varies, so cannot be learned"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    questions = fit_questions(schema.questions, train, config)
+    asked = {question.name for question in questions}
+    if never := [c for q in schema.questions if q.name not in asked for c in q.columns]:
+        message = f"{train.source}: no record answers {listed(never)}; left out of the model"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return schema.model_copy(update={"questions": questions, "ignored": (*schema.ignored, *never)})
+
+
+def split(
+    config: Config, setting: Setting, train: Records, valid: Records | None
+) -> tuple[Examples, list[Fold]]:
+    """All training examples, and for each fold those to learn from and those held out."""
+    device = _device(config.device)
+    examples = Examples.of(train, setting, device)
+    if valid is not None:
+        return examples, [Fold(examples, Examples.of(valid, setting, device))] * config.folds
+    if config.folds > 1:
+        held = _splits.folds(train, config.folds, config.seed)
+    else:
+        held = [_splits.holdout(train, config.holdout, config.seed)]
+    return examples, [
+        Fold(
+            examples.take(np.setdiff1d(examples.rows, rows)),
+            examples.take(rows) if len(rows) else None,
+        )
+        for rows in held
+    ]
+
+
+def _device(asked: str) -> torch.device:
+    if asked == "gpu" and not torch.cuda.is_available():
+        raise UserError("'device' is gpu, but torch finds no CUDA device")
+    return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(*keys: int) -> Iterator[None]:
+    """Seed torch from the keys, and leave the caller's random state as it was."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))
+        yield
+
+
+def fit_copy(
+    member: Member,
+    recipe: MemberRecipe,
+    part: Fold,
+    title: str,
+    log: Log,
+    checkpoints: Checkpoints | None = None,
+) -> Copy:
+    """Prepare and train the parts of a member that are not frozen."""
+    member.to(part.train.device)
+    texts = {placed.text for placed in member.blueprint.encoders}
+    train, held_out = part.train.reading(texts), part.held_out and part.held_out.reading(texts)
+    member.prepare(train.batches)
+    losses = build_losses(recipe.losses_for(member.offers()), member, len(train))
+    train_member(member, losses, recipe.settings.training, train, held_out, title, log, checkpoints)
+    return Copy(member, part.held_out)
+
+
+def _with_answers(
+    members: Sequence[Member], recipe: Recipe, examples: Examples, log: Log
+) -> list[Member]:
+    """Add the answer decoder that consultations need, unless a loss has trained one."""
+    leader, setting = members[0], members[0].setting
+    chosen = recipe.members[leader.blueprint.member].answer_decoder
+    if not chosen or not setting.table_questions or any(len(m.answer_decoders) for m in members):
+        return list(members)
+    answers = replace(resolve_member("modn", [modn.ANSWERS]), answer_decoder=chosen)
+    placed = (Placement.serving(chosen, setting.table_questions),)
+    if recipe.config.answer_state == "own":
+        encoders = (Placement.serving(answers.encoder, setting.table_questions),)
+        sizes = answers.settings.state, answers.settings.steps, answers.settings.thinned
+        member = build_member(Blueprint(-1, *sizes, encoders, (), placed), setting)
+        result = [*members, member]
+    else:
+        member = build_member(replace(leader.blueprint, answer_decoders=placed), setting)
+        member.load_state_dict(leader.state_dict(), strict=False)
+        member.freeze(but=member.answer_decoders)
+        answers = replace(
+            answers, losses=tuple(x for x in answers.losses if "decoded" in x.plugin.needs)
+        )
+        result = [member, *members[1:]]
+    fit_copy(member, answers, Fold(examples, None), "answers", log)
+    return result

@@ -1,0 +1,58 @@
+"""AdamW through torch's own function. Its class would import the compiler, which takes seconds."""
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from .._config.keys import Training
+from ..parts import Part
+
+
+class Optimiser:
+    """For the parameters of a module that require a gradient."""
+
+    def __init__(self, module: nn.Module, settings: Training) -> None:
+        parts = (part for part in module.modules() if isinstance(part, Part))
+        factors = {p: part.rate_factor(key) for part in parts for key, p in part.named_parameters()}
+        self._settings = settings
+        self._parameters = [p for p in module.parameters() if p.requires_grad]
+        self._factors = [factors.get(parameter, 1) for parameter in self._parameters]
+        #: For each parameter: the means of its gradient and of that squared, and its step count.
+        self.moments = [
+            (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
+            for p in self._parameters
+        ]
+
+    def step(self, rate: float) -> None:
+        """Clip the gradients, follow them, and clear them."""
+        settings = self._settings
+        if settings.clip:
+            nn.utils.clip_grad_norm_(self._parameters, settings.clip, foreach=True)
+        groups: dict[float, list[tuple[Tensor, ...]]] = {}
+        for p, factor, moments in zip(self._parameters, self._factors, self.moments, strict=True):
+            if p.grad is not None:
+                groups.setdefault(factor, []).append((p.data, p.grad, *moments))
+                p.grad = None
+        for factor, group in groups.items():
+            weights, gradients, means, squares, steps = map(list, zip(*group, strict=True))
+            adamw(
+                weights,
+                gradients,
+                means,
+                squares,
+                [],
+                steps,
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                beta1=settings.betas[0],
+                beta2=settings.betas[1],
+                lr=rate * factor,
+                weight_decay=settings.weight_decay,
+                eps=1e-8,
+            )
+
+    def restore(self, moments: list[tuple[Tensor, Tensor, Tensor]]) -> None:
+        for own, saved in zip(self.moments, moments, strict=False):  # a finished one saves none
+            for tensor, value in zip(own, saved, strict=True):
+                tensor.copy_(value)

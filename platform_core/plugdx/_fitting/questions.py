@@ -1,0 +1,141 @@
+"""Fits each question on the training records: its categories, scale, limits and level."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_registry.internal import unknown
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import (
+    Column,
+    boolean,
+    category,
+    category_key,
+    distinct_cells,
+    join_fields,
+    spell,
+)
+
+from .._config.keys import Config
+from .._records.records import Records
+from .._records.schema import Question
+from .._tables import matching
+
+_QUANTILES = 65
+_MARGIN = 0.5  # how far past the training range a number may lie, as a share of that range
+_TOGETHER = 0.9  # the overlap at which two questions count as answered together
+
+
+def fit_questions(
+    questions: Sequence[Question], records: Records, config: Config
+) -> tuple[Question, ...]:
+    """The questions that some record answers, fitted, and worded as the config says."""
+    answered = {q.name: answered_by(q, records) for q in questions}
+    asked = [question for question in questions if answered[question.name].any()]
+    levels = _levels(config, answered)
+    details: dict[str, dict[str, Any]] = {
+        name: {"level": levels[name], "answer_rate": float(rows.mean())}
+        for name, rows in answered.items()
+    }
+    for pattern, given in config.questions.items():
+        for name in _matching(pattern, list(answered), "questions"):
+            details[name] |= given.model_dump(exclude_unset=True)
+    return tuple(
+        q.model_copy(update=_fitted(q, records.columns, answered[q.name]) | details[q.name])
+        for q in asked
+    )
+
+
+def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
+    """Which records answer a question."""
+    if question.kind == "text":
+        notes = join_fields(question.model_dump(), records.columns, len(records))
+        return np.array([bool(note) for note in notes], bool)
+    if question.name not in records.columns:
+        return np.zeros(len(records), bool)
+    if question.kind == "numeric":
+        return ~np.isnan(records.columns[question.name])
+    cells, index = distinct_cells(records.columns[question.name])
+    missing = {"", *map(category, question.missing)}
+    return np.array([category(cell) not in missing for cell in cells], bool)[index]
+
+
+def _fitted(question: Question, columns: Mapping[str, Column], answered: Column) -> dict[str, Any]:
+    if question.kind == "text":
+        return {}
+    answers = columns[question.name][answered]
+    return (
+        _fit_numbers(answers) if question.kind == "numeric" else _fit_categories(question, answers)
+    )
+
+
+def _fit_numbers(values: Column) -> dict[str, Any]:
+    low, high = float(values.min()), float(values.max())
+    margin = _MARGIN * ((high - low) or abs(high) or 1)
+    return {
+        "mean": float(values.mean()),
+        "scale": float(values.std()) if high > low else 1.0,
+        "quantiles": tuple(np.quantile(values, np.linspace(0, 1, _QUANTILES)).tolist()),
+        "limits": (max(low - margin, 0.0) if low >= 0 else low - margin, high + margin),
+    }
+
+
+def _fit_categories(question: Question, column: Column) -> dict[str, Any]:
+    cells, index = distinct_cells(column)
+    counts = Counter[str]()
+    for cell, count in zip(cells, np.bincount(index, minlength=len(cells)), strict=True):
+        counts[spell(cell)] += int(count)
+    spellings = sorted(+counts, key=lambda spelling: (-counts[spelling], spelling))
+    yes_no = _is_yes_no(set(map(category, spellings)))
+    synonyms = question.synonyms
+    truths = [(boolean(other), boolean(to)) for other, to in synonyms.items()]
+    if yes_no and any(spelt not in (None, meant) for spelt, meant in truths):
+        yes_no, synonyms = False, {}  # trained on 1 = No and 2 = Yes, a bare 1 could mean either
+    key = category_key(yes_no)
+    commonest = {key(spelling): spelling for spelling in reversed(spellings)}
+    return {
+        "yes_no": yes_no,
+        "categories": tuple(commonest[k] for k in sorted(commonest)),
+        "synonyms": {other: to for other, to in synonyms.items() if key(to) in commonest},
+    }
+
+
+def _is_yes_no(answers: set[str]) -> bool:
+    """Words such as ``unknown`` may stand beside yes and no. Other letters and numbers may not."""
+    others = {answer for answer in answers if boolean(answer) is None}
+    spelt_out = any(pair <= answers for pair in ({"yes", "no"}, {"true", "false"}))
+    return not others or (spelt_out and all(len(x) > 1 and x[0].isalpha() for x in others))
+
+
+def _levels(config: Config, answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:
+    """Questions that the config's levels leave out come last."""
+    if config.levels == "infer":
+        return _inferred_levels(answered)
+    levels: dict[str, int] = {}
+    for level, patterns in enumerate(config.levels):
+        for pattern in patterns:
+            for name in _matching(pattern, list(answered), "levels"):
+                levels.setdefault(name, level)
+    return {name: levels.get(name, len(config.levels)) for name in answered}
+
+
+def _inferred_levels(answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:
+    """From most to least often answered, each joins the first level that is answered with it."""
+    leaders: list[NDArray[np.bool_]] = []
+    levels = {}
+    for name in sorted(answered, key=lambda name: -answered[name].sum()):
+        rows = answered[name]
+        together = [(rows & lead).sum() >= _TOGETHER * (rows | lead).sum() for lead in leaders]
+        levels[name] = together.index(True) if any(together) else len(leaders)
+        if not any(together):
+            leaders.append(rows)
+    return levels
+
+
+def _matching(pattern: str, names: list[str], key: str) -> list[str]:
+    if not (found := matching(pattern, names)):
+        raise UserError(f"'{key}': {unknown('question', pattern, names)}")
+    return found

@@ -1,0 +1,1 @@
+"""A stored model: its folder, and predictions for tables."""

@@ -1,0 +1,83 @@
+"""Writes a folder whole or not at all, and seals a model's with its manifest."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import MANIFEST, checksum, file_hash
+
+WEIGHTS = "weights.safetensors"
+
+
+def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
+    """Write the manifest last: it records the hash of every file then in the folder."""
+    paths = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / MANIFEST)
+    files = {path.relative_to(folder).as_posix(): file_hash(path) for path in paths}
+    sealed = json.loads(json.dumps({**manifest, "files": files}, allow_nan=False))
+    sealed["checksum"] = checksum(sealed)
+    text = json.dumps(sealed, indent=1, ensure_ascii=False)
+    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+
+def check_replaceable(out: Path) -> None:
+    """Refuse, before any work, a place that is neither free nor an earlier model or export."""
+    if out.parts[:1] in (("models:",), ("runs:",)):
+        raise UserError(f"{out} is an MLflow address; the output is a folder. See --register")
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise UserError(f"{out} is a file; the output is a folder")
+    if Path.cwd().is_relative_to(out.resolve()):
+        raise UserError(f"{out} holds the working folder; name a new folder for the output")
+    if any(out.iterdir()) and _written_by_us(out) is None:
+        raise UserError(f"{out} exists and is not a plugdx model; name a new or empty folder")
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[Path]:
+    """An empty folder that becomes ``out`` if the block succeeds.
+
+    Until then ``out`` is untouched. Files that the user has added to it are kept.
+    """
+    check_replaceable(out)
+    out = out.resolve()
+    new, old = (
+        out.with_name(f".{out.name}.{use}-{uuid.uuid4().hex[:8]}") for use in ("new", "old")
+    )
+    new.mkdir(parents=True)
+    try:
+        yield new
+        if (out / WEIGHTS).exists() and not (new / WEIGHTS).exists():
+            raise UserError(f"{out} is a trained model, which an export would destroy")
+        if out.exists():
+            _carry_over(out, new)
+            out.rename(old)
+        new.rename(out)
+    finally:
+        if old.exists() and not out.exists():
+            old.rename(out)
+        for leftover in (new, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _written_by_us(folder: Path) -> set[str] | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if "format_version" in manifest:
+            return {MANIFEST, *manifest["files"]}
+    return {MANIFEST, WEIGHTS} if (folder / WEIGHTS).exists() else None  # a damaged model
+
+
+def _carry_over(old: Path, new: Path) -> None:
+    ours = _written_by_us(old) or set()
+    for path in old.rglob("*"):
+        name = path.relative_to(old)
+        is_entry = path.is_symlink() or path.is_file()
+        if is_entry and name.as_posix() not in ours and not (new / name).exists():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, new / name, follow_symlinks=False)

@@ -1,0 +1,97 @@
+"""Coded records as torch batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from plugdx_runtime.internal import Coded, Coder, Rows, TextCoder, pad
+
+from .._records.records import Records
+from ..parts import Answers, Batch, Text
+from .blueprint import Setting
+from .inputs import Inputs, Scaling
+
+_POOL = 20  # batches of notes are cut from pools of this many, each sorted by length
+
+
+def coder_for(setting: Setting) -> Coder:
+    """The runtime's coder, so that training reads records exactly as prediction will."""
+    texts = [TextCoder(text, setting.vocabularies[name]) for name, text in setting.texts.items()]
+    return Coder([question.model_dump() for question in setting.schema.questions], texts)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Some ``rows`` of a set of coded records."""
+
+    rows: Rows
+    _coded: Coded
+    _answers: Answers
+    _targets: Tensor
+
+    @classmethod
+    def of(cls, records: Records, setting: Setting, device: torch.device) -> "Examples":
+        coded = coder_for(setting).code(records.columns, len(records))
+        raw = torch.from_numpy(np.ascontiguousarray(coded.answers)).to(device)
+        answers = Scaling(setting.table_questions).to(device)({"answers": raw}).answers
+        targets = torch.from_numpy(records.targets).to(device)
+        return cls(np.arange(len(records)), coded, answers, targets)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def device(self) -> torch.device:
+        return self._targets.device
+
+    @property
+    def targets(self) -> Tensor:
+        """``[row, label]``, with NaN where unknown."""
+        return self._targets[self.rows]
+
+    def take(self, rows: Rows) -> "Examples":
+        """``rows`` count from the start of the whole set."""
+        return replace(self, rows=rows)
+
+    def reading(self, texts: set[str | None]) -> "Examples":
+        """With only the text inputs that one member reads."""
+        kept = {name: notes for name, notes in self._coded.texts.items() if name in texts}
+        return replace(self, _coded=replace(self._coded, texts=kept))
+
+    def thinned(self) -> "Examples":
+        """The same records, each some way into its consultation; every call gives the same."""
+        chance = np.random.default_rng(0)
+        share = chance.random((len(self._coded), 1))
+        asked = torch.from_numpy(chance.random(self._coded.answers.shape) < share).to(self.device)
+        answers = Answers(self._answers.values * asked, self._answers.answered & asked)
+        return replace(self, _answers=answers)
+
+    def batch(self, rows: Rows) -> tuple[Inputs, Batch]:
+        index = torch.from_numpy(rows).to(self.device)
+        answers = Answers(self._answers.values[index], self._answers.answered[index])
+        texts = {}
+        for name, notes in self._coded.texts.items():
+            padded = pad([notes[row] for row in rows])
+            texts[name] = Text(*(torch.from_numpy(array).to(self.device) for array in padded))
+        targets = self._targets[index]
+        return Inputs(answers, texts), Batch(targets.nan_to_num(0), ~targets.isnan(), answers)
+
+    def chunks(self) -> Iterator[Rows]:
+        """Every row once, in batches sized for a pass without gradients."""
+        return self._coded.batches(self.rows)
+
+    def batches(self) -> Iterator[tuple[Inputs, Batch]]:
+        return map(self.batch, self.chunks())
+
+    def shuffled(self, size: int | None, chance: np.random.Generator) -> list[Rows]:
+        """One epoch's batches, of nearly equal size, with notes of like length together."""
+        rows = chance.permutation(self.rows)
+        count = -(-len(rows) // (size or len(rows)))
+        if size and self._coded.texts:
+            pools = np.arange(len(rows)) // (size * _POOL)
+            rows = rows[np.lexsort((self._coded.lengths[rows], pools))]
+        batches = np.array_split(rows, count)
+        return [batches[index] for index in chance.permutation(count)]

@@ -1,0 +1,1 @@
+"""Finding, describing and scaffolding plugins, and the base of their options."""

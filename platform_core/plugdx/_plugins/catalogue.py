@@ -1,0 +1,89 @@
+"""What is installed: plugins by name, and their descriptions and options as JSON Schema."""
+
+import inspect
+import re
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from plugdx_registry.internal import Entry, Failure, Kind, unknown
+from plugdx_runtime import UserError
+
+from .lookup import registry
+
+_COMMENTED = re.compile(r"((?:^ *#: .*\n)+) *(\w+):", re.MULTILINE)
+
+
+def select(name: str | None = None, kind: Kind | None = None) -> tuple[list[Entry], list[Failure]]:
+    """The plugins of this name or package, and its entry points that failed; by default, all."""
+    of_kind = [entry for entry in registry().entries if kind in (None, entry.kind)]
+    entries = [entry for entry in of_kind if name in (None, entry.name, entry.package)]
+    failures = [f for f in registry().failures if name in (None, f.name, f.package)]
+    if name is None or entries or failures:
+        return sorted(entries, key=lambda entry: (entry.kind, entry.name)), failures
+    message = unknown(kind or "plugin", name, {entry.name for entry in of_kind})
+    advice = "A new plugin's package must be installed first: pip install -e DIR"
+    raise UserError(". ".join([message, *map(str, registry().failures), advice]))
+
+
+def load(entry: Entry) -> Any:
+    """The plugin's class. Raises RegistryError if it is broken, or two packages share its name."""
+    return registry().find(entry.kind, entry.name).load()
+
+
+def summary(plugin: Any) -> str:
+    """The first line of its own docstring."""
+    return inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
+
+
+def options_schema(options: type[BaseModel], prefix: str = "") -> dict[str, Any]:
+    """Its nested models are referred to as ``#/$defs/<prefix><name>``."""
+    return options.model_json_schema(
+        ref_template=f"#/$defs/{prefix}{{model}}", schema_generator=_AsWritten
+    )
+
+
+class _AsWritten(GenerateJsonSchema):
+    """Describes options as a config may write them, with the comments of their source."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
+        return {}
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        """A column may be named 2020, which YAML reads as a number."""
+        return super().str_schema(schema) | {"type": ["string", "number"]}
+
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Any:
+        """Ours let one value stand for a list of one, and either of those for a mapping."""
+        inner = super().function_before_schema(schema)
+        if inner.get("type") == "array":
+            return {"anyOf": [inner, inner.get("items", {}), {"type": "null"}]}
+        if isinstance(value := inner.get("additionalProperties"), dict):
+            return {"anyOf": [value, {"type": "array", "items": value}, inner, {"type": "null"}]}
+        return inner
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        result = super().model_schema(schema)
+        for name, comment in _comments(schema["cls"]).items():
+            result.get("properties", {}).get(name, {}).setdefault("description", comment)
+        return result
+
+
+def _comments(model: type) -> dict[str, str]:
+    """Option -> the ``#:`` comment above it."""
+    comments = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        try:
+            source = inspect.getsource(base)
+        except (OSError, TypeError):  # a notebook's class has none
+            continue
+        for lines, name in _COMMENTED.findall(source):
+            comments[name] = " ".join(line.strip()[3:] for line in lines.splitlines())
+    return comments

@@ -1,0 +1,81 @@
+"""The core's way to its plugins: a name with options in, a class with checked options out."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from plugdx_registry.internal import Entry, Kind, Registry, RegistryError, validate
+from plugdx_runtime import UserError
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+@cache
+def registry() -> Registry:
+    """The plugins of this environment."""
+    return Registry()
+
+
+def register(kind: Kind, name: str, plugin: type) -> None:
+    """Offer a class as a plugin in this process, as from a notebook, with no package."""
+    if not isinstance(plugin, type):
+        raise UserError(f"register takes a class, not a {type(plugin).__name__}")
+    for entry in registry().entries:
+        if (entry.kind, entry.name) == (kind, name) and entry.package != plugin.__module__:
+            raise UserError(
+                f"{entry.package} already offers the {kind} '{name}'; choose another name"
+            )
+    with _as_user_error():
+        registry().register(kind, name, plugin, package=plugin.__module__, version="")
+
+
+@dataclass(frozen=True)
+class Configured:
+    """A plugin, with the options that a config gave it."""
+
+    entry: Entry
+    plugin: Any
+    options: Any
+
+    @property
+    def title(self) -> str:
+        return f"the {self.entry.kind} '{self.entry.name}'"
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """As a config would write it, with every default filled in."""
+        return {"type": self.entry.name, **self.options.model_dump(mode="json", by_alias=True)}
+
+    def build(self, *slot: Any) -> Any:
+        return self.plugin(self.options, *slot)
+
+
+def choose(kind: Kind, part: str | Mapping[str, Any], folder: Path = Path()) -> Configured:
+    """Look up ``name`` or ``{type: name, option: ...}``. Paths are relative to ``folder``."""
+    given = {"type": part} if isinstance(part, str) else dict(part)
+    if not isinstance(name := given.pop("type", None), str):
+        known = sorted(entry.name for entry in registry().entries if entry.kind == kind)
+        raise UserError(f"the {kind} needs the key 'type', one of: {', '.join(known)}")
+    with _as_user_error():
+        entry = registry().find(kind, name)
+        plugin = entry.load()
+    return Configured(entry, plugin, checked(plugin.Options, given, f"the {kind} '{name}'", folder))
+
+
+def checked(model: type[_Model], values: object, where: str, folder: Path = Path()) -> _Model:
+    """Build a pydantic model, or raise a UserError that starts with ``where``."""
+    with _as_user_error():
+        return validate(model, values, where, {"folder": folder})
+
+
+@contextmanager
+def _as_user_error() -> Iterator[None]:
+    try:
+        yield
+    except RegistryError as error:
+        raise UserError(str(error)) from error.__cause__

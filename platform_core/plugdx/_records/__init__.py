@@ -1,0 +1,1 @@
+"""The schema of a data set, and the records read by it."""

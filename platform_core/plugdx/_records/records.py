@@ -1,0 +1,211 @@
+"""Reads a table by a schema: inputs, labels and patients."""
+
+import hashlib
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pandas import DataFrame
+
+from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import Column, category, category_key, distinct_cells, fold
+
+from .._tables import Table, matching, read_table
+from .._tables._table import listed as listed
+from .schema import Question, Schema
+
+_Unseen = dict[str, NDArray[np.bool_]]
+
+
+@dataclass(frozen=True)
+class Records:
+    """Labelled records, not yet coded."""
+
+    source: str
+    #: By the model's column names. Absent columns are left out.
+    columns: Mapping[str, Column]
+    #: ``[record, label]``: 1, 0, or NaN where unknown.
+    targets: NDArray[np.float32]
+    #: Each record's patient. Where none is given, the record is a patient of its own.
+    patients: Column
+    #: Labels in the file that the schema lacks -> which records have them.
+    unseen: Mapping[str, NDArray[np.bool_]]
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: NDArray[Any]) -> "Records":
+        return Records(
+            self.source,
+            {name: column[rows] for name, column in self.columns.items()},
+            self.targets[rows],
+            self.patients[rows],
+            {label: has[rows] for label, has in self.unseen.items()},
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the labelled records, whatever their format, order and columns' names."""
+        labelled = self.take(np.flatnonzero(~np.isnan(self.targets).all(axis=1)))
+        columns = [_ranked(labelled.columns[name]) for name in sorted(self.columns)]
+        columns.sort(key=lambda column: column[0])
+        ranks = [*np.nan_to_num(labelled.targets, nan=-1).T, *(rank for _, rank in columns)]
+        digest = hashlib.sha256(json.dumps([counts for counts, _ in columns]).encode())
+        digest.update(np.stack(ranks)[:, np.lexsort(ranks)].astype("<i4").tobytes())
+        return digest.hexdigest()
+
+    @property
+    def order(self) -> str:
+        """A hash of what decides the folds, and the digest ignores: row order and patients."""
+        ranks = [_ranked(column)[1] for column in (self.patients, *self.columns.values())]
+        return hashlib.sha256(np.stack([*ranks, *self.targets.T]).tobytes()).hexdigest()
+
+
+def _ranked(column: Column) -> tuple[list[tuple[str, int]], NDArray[np.intp]]:
+    """A column's sorted values with their counts, and each row's place among them."""
+    cells, index = distinct_cells(column)
+    keys = [category(cell) for cell in cells]
+    distinct = sorted({"", *keys})
+    rank = {key: place for place, key in enumerate(distinct)}
+    ranks = np.array([rank[key] for key in keys], np.intp)[index]
+    counts = np.bincount(ranks, minlength=len(distinct)).tolist()
+    return list(zip(distinct, counts, strict=True)), ranks
+
+
+def read_records(source: Table | DataFrame, schema: Schema) -> Records:
+    """Every row of a labelled table."""
+    table = source if isinstance(source, Table) else read_table(source, schema.reading)
+    columns = read_inputs(table, schema)
+    warn_absent(table, schema, columns)
+    targets, unseen = _read_labels(table, schema)
+    return Records(table.source, columns, targets, _read_patients(table, schema), unseen)
+
+
+def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:
+    """The questions' columns, ready for the runtime's coder."""
+    columns = {}
+    for question in schema.questions:
+        for name in question.columns:
+            names = (name, *question.aliases)
+            found = list(dict.fromkeys(filter(None, map(table.find, names))))
+            if spare := [column for column in found[1:] if column not in schema.ignored]:
+                raise UserError(
+                    f"{table.source} has both {found[0]!r} and {spare[0]!r}, which are one "
+                    "question to this model. Keep one"
+                )
+            if found and question.kind == "numeric":
+                columns[name] = table.numbers(found[0], question.missing)
+            elif found:
+                columns[name] = _categories(table, found[0], question)
+    if not columns:
+        raise UserError(
+            f"{table.source} shares no question with the model, "
+            f"which reads {listed(schema.input_columns)}"
+        )
+    return columns
+
+
+def warn_absent(table: Table, schema: Schema, columns: Mapping[str, Column]) -> None:
+    if absent := [name for name in schema.input_columns if name not in columns]:
+        names = listed(absent, most=len(absent))
+        message = f"{table.source} has no column {names}; counted as unanswered"
+        warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def _categories(table: Table, column: str, question: Question) -> Column:
+    """A value label gives way to its code where the model knows only the code."""
+    cells = table.cells(column)
+    if column not in table.value_labels:
+        return cells
+    key = category_key(question.yes_no)
+    labels, codes = table.value_labels[column], set(map(key, question.categories))
+    known = codes | set(map(key, question.synonyms))
+    if question.yes_no and "0" not in labels and "2" in labels:
+        codes = set()  # counted from 1, which is then as often no as yes
+    for code, label in labels.items():
+        if code in map(category, question.missing):
+            cells[cells == label] = None
+        elif key(label) not in known and key(code) in codes:
+            cells[cells == label] = code
+    return cells
+
+
+def _read_labels(table: Table, schema: Schema) -> tuple[NDArray[np.float32], _Unseen]:
+    if schema.label_column is not None:
+        return _read_joined(table, schema, *table.select([schema.label_column], "labels"))
+    found = {label: table.find(label) for label in schema.labels}
+    absent = [label for label, column in found.items() if column is None]
+    if len(absent) == len(found):
+        raise UserError(f"{table.source} has no column for any target: {listed(absent)}")
+    if absent:
+        message = f"{table.source} has no column {listed(absent)}; those labels count as unknown"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    targets = np.full((len(table), len(found)), np.nan, np.float32)
+    for place, (label, column) in enumerate(found.items()):
+        if column is not None:
+            targets[:, place] = table.booleans(column, schema.reading.missing_codes(label))
+    return targets, _unseen_columns(table, schema)
+
+
+def _unseen_columns(table: Table, schema: Schema) -> _Unseen:
+    """Yes/no columns that fit the targets' patterns, and that training did not have."""
+    known = {table.find(name) for name in (*schema.labels, *schema.input_columns, *schema.ignored)}
+    unseen = {}
+    for pattern in schema.label_patterns:
+        for column in matching(pattern, [name for name in table.columns if name not in known]):
+            with suppress(UserError):
+                unseen[column] = table.booleans(column, schema.reading.missing_codes(column)) == 1
+    return unseen
+
+
+def _read_joined(table: Table, schema: Schema, column: str) -> tuple[NDArray[np.float32], _Unseen]:
+    places = {fold(label): place for place, label in enumerate(schema.labels)}
+    missing = set(map(fold, schema.reading.missing_codes(column)))
+    targets = np.zeros((len(table), len(places)), np.float32)
+    spellings: dict[str, str] = {}
+    unseen: _Unseen = defaultdict(lambda: np.zeros(len(table), bool))
+    lists, index = table.lists(column, schema.separator)
+    for row, codes in enumerate(lists[place] for place in index):
+        for code in codes:
+            key = fold(code)
+            if key in places:
+                targets[row, places[key]] = 1
+            elif key not in missing:
+                unseen[spellings.setdefault(key, code)][row] = True
+            elif len(codes) == 1:
+                targets[row] = np.nan
+    for code, rows in unseen.items():
+        parts = map(fold, re.split("[;,]", code))
+        if sum(part in places for part in parts) > 1:
+            raise UserError(
+                f"{table.where(int(rows.argmax()), column)}: {code!r} seems to be several codes. "
+                f"This model expects them joined by {schema.separator!r}"
+            )
+    targets[table.blank] = np.nan  # an empty row is no evidence that every code is absent
+    return targets, dict(unseen)
+
+
+def repeats_id(table: Table, schema: Schema) -> bool:
+    """Whether no column names the patients, although some records share an id."""
+    if schema.patient or not (column := schema.id and table.find(schema.id)):
+        return False
+    ids = [text for text in table.texts(column) if text]
+    return len(set(ids)) < len(ids)
+
+
+def _read_patients(table: Table, schema: Schema) -> Column:
+    if schema.patient is None:
+        return np.arange(len(table))
+    texts, index = table.distinct(table.select([schema.patient], "patient")[0])
+    keys = np.array([category(text) for text in texts], object)[index]
+    for row in np.flatnonzero(keys == ""):
+        keys[row] = f"{table.source}, {row}"
+    return keys

@@ -1,0 +1,143 @@
+"""The ways in which a note can be coded, and the fitting of their vocabularies."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, computed_field
+
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import (
+    RESERVED,
+    ConceptFinder,
+    entries_by_id,
+    normal,
+    open_tokenizer,
+    spell,
+    terms,
+    tokens,
+)
+
+from .._plugins.options import ConfigPath, Options
+from .._tables import read_table
+
+__all__ = ["Concepts", "Pieces", "Terms", "TextInput", "Tokens", "entries_by_id"]
+
+
+class TextInput(Options):
+    """How a text encoder wants its notes. It is stored as data, so a device needs no plugin."""
+
+    #: The most tokens read of one note. A longer note is flagged as cut.
+    limit: PositiveInt = 20_000
+
+    def _fit(self, notes: Sequence[str]) -> Any:
+        """The content of the vocabulary file."""
+        raise NotImplementedError
+
+
+class _Counted(TextInput):
+    """An input whose vocabulary comes from the training notes."""
+
+    #: An entry must occur in this many training notes: rare words can identify people.
+    min_count: PositiveInt = 2
+    #: The most entries kept, commonest first.
+    size: PositiveInt = 200_000
+
+    def _commonest(self, notes: Iterable[Iterable[str]], what: str = "word") -> list[str]:
+        counts = Counter[str]()
+        for entries in notes:
+            counts.update(set(entries))
+        common = sorted((-n, entry) for entry, n in counts.items() if n >= self.min_count)
+        if not common:
+            raise UserError(
+                f"no {what} occurs in {self.min_count} training notes: check that 'text' names "
+                "the right column, or lower the encoder's 'min_count'"
+            )
+        return [*RESERVED, *(entry for _, entry in common[: self.size])]
+
+
+class Tokens(_Counted):
+    """Words and punctuation marks, in order."""
+
+    kind: Literal["tokens"] = "tokens"
+
+    def _fit(self, notes: Sequence[str]) -> Any:
+        return self._commonest(tokens(note)[: self.limit] for note in notes)
+
+
+class Terms(_Counted):
+    """Each distinct term with its count. Words are always terms."""
+
+    kind: Literal["terms"] = "terms"
+    #: Adjacent words with no punctuation between them, listed as ``no effusion``.
+    pairs: bool = False
+    #: Each run of this many characters of ``<word>``, listed as ``#<effu``; 0 for none.
+    fragments: NonNegativeInt = 0
+    #: An occurrence within this many tokens of the start counts ``opening_count`` times.
+    opening: NonNegativeInt = 0
+    opening_count: PositiveInt = 5
+
+    def _fit(self, notes: Sequence[str]) -> Any:
+        text = self.model_dump()
+        return self._commonest(terms(tokens(n)[: self.limit], text) for n in notes)
+
+
+class Concepts(_Counted):
+    """Each distinct concept with its count."""
+
+    kind: Literal["concepts"] = "concepts"
+    #: A table with the column ``term``, and ``concept`` if it has synonyms. Without one, a note
+    #: is a list of concept ids, with spaces, commas, semicolons or ``|`` between them.
+    term_list: ConfigPath | None = None
+
+    def _fit(self, notes: Sequence[str]) -> Any:
+        phrases = self._phrases()
+        finder = ConceptFinder(phrases)
+        found = (finder.find(finder.split(note)[: self.limit]) for note in notes)
+        return {"entries": self._commonest(found, "concept"), "phrases": phrases}
+
+    def _phrases(self) -> dict[str, str]:
+        if self.term_list is None:
+            return {}
+        table = read_table(self.term_list, expect=["term"])
+        if not (column := table.find("term")):
+            raise UserError(f"{self.term_list} needs a header with the column 'term'")
+        terms, concepts = (
+            map(spell, table.cells(name)) for name in (column, table.find("concept") or column)
+        )
+        phrases: dict[str, str] = {}
+        for term, concept in zip(terms, concepts, strict=True):
+            if not (phrase := " ".join(tokens(term))):
+                continue
+            concept = normal(concept) if concept and concept != term else phrase
+            if phrases.setdefault(phrase, concept) != concept:
+                raise UserError(
+                    f"{self.term_list}: the term '{term}' stands for both '{phrases[phrase]}' "
+                    f"and '{concept}'; keep one"
+                )
+        if not phrases:
+            raise UserError(f"{self.term_list} lists no term")
+        return phrases
+
+
+class Pieces(TextInput):
+    """A pretrained model's word pieces in order, with no special tokens. Ids are moved up by 2."""
+
+    kind: Literal["pieces"] = "pieces"
+    #: The content of a Hugging Face ``tokenizer.json``. It goes into the vocabulary file.
+    tokenizer: str = Field(exclude=True, repr=False)
+    #: The piece that stands for anything unknown.
+    unknown: str | None = None
+
+    @computed_field
+    def digest(self) -> str:
+        """Only encoders with the same tokenizer share an input."""
+        return sha256(self.tokenizer.encode()).hexdigest()
+
+    def _fit(self, notes: Sequence[str]) -> Any:
+        definition = json.loads(self.tokenizer)
+        by_id = {i: piece for piece, i in open_tokenizer(definition).get_vocab().items()}
+        entries = [*RESERVED, *(by_id.get(i, "") for i in range(max(by_id) + 1))]
+        return {"entries": entries, "tokenizer": definition}

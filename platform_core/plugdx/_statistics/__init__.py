@@ -1,0 +1,1 @@
+"""Scores, calibration, thresholds and guarantees: arrays in, arrays out."""

@@ -1,0 +1,99 @@
+"""A site's config: what ``train`` takes, and how the site's terms map to the model's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, model_validator
+
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import spell
+
+from ..._config.file import ConfigFile
+from ..._config.resolve import MemberRecipe, Recipe, resolve, resolve_member
+from ..._plugins.lookup import checked
+from ..._plugins.options import Options
+
+_INHERITED = ("pipeline", "calibrate", "threshold", "abstention", "min_count", "intended_use")
+# The site's other member keys, such as `decoder`, might not fit the parts that it received.
+_FOR_EVERY_MEMBER = ("training", "losses", "penalties", "encoders")
+_Spelling = Annotated[str, BeforeValidator(spell)]
+
+
+class Link(Options):
+    """What a local column or label is to the model."""
+
+    #: The model's name for it; by default its own. Null says that a namesake is something else.
+    to: str | None = ""
+    #: Local spelling -> the model's category.
+    categories: dict[_Spelling, _Spelling] = {}
+    #: The model's value is ``local * scale + offset``.
+    scale: PositiveFloat = 1
+    offset: float = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, values: Any) -> Any:
+        link = values if isinstance(values, Mapping) else {"to": values}
+        if isinstance(link.get("to"), float):
+            raise ValueError('put the name in quotes, or a code such as "250.10" loses its zero')
+        return link
+
+    @property
+    def converts(self) -> bool:
+        return (self.scale, self.offset) != (1, 0)
+
+
+class Porting(Options):
+    """The keys that only ``adapt`` takes."""
+
+    mapping: dict[str, Link] = {}
+    #: How firmly fine-tuning holds each weight near the received one. Null chooses on held-out
+    #: records.
+    anchor: NonNegativeFloat | None = None
+
+    @property
+    def anchors(self) -> tuple[float, ...]:
+        """Those to try, firmest first."""
+        return (200, 20, 2) if self.anchor is None else (self.anchor,)
+
+
+@dataclass(frozen=True)
+class Plan:
+    porting: Porting
+    #: What ``train`` would do with the site's config.
+    local: Recipe
+    #: How the parent's members were trained, under the keys that the site's config gives.
+    inherited: tuple[MemberRecipe, ...]
+
+
+def plan(file: ConfigFile, parent: Mapping[str, Any]) -> Plan:
+    """Settings that the file leaves out are the parent's, where they are not about its data."""
+    stored, given = parent["config"], dict(file.values)
+    own = {key: given.pop(key) for key in Porting.model_fields if key in given}
+    porting = checked(Porting, own, file.name)
+    if given.get("pipeline", parent["pipeline"]) != parent["pipeline"]:
+        raise UserError(
+            f"{file.name}: 'pipeline' is '{given['pipeline']}', but the model's is "
+            f"'{parent['pipeline']}'"
+        )
+    local = resolve(replace(file, values={key: stored[key] for key in _INHERITED} | given))
+    if not local.config.holdout:  # a paper's preset holds nothing out, and adapting has to
+        local = replace(local, config=local.config.model_copy(update={"holdout": 0.2}))
+    keys = {key: value for key, value in given.items() if key in _FOR_EVERY_MEMBER}
+    members = (_inherit(parent, member, keys, file.folder) for member in stored["members"])
+    return Plan(porting, local, tuple(members))
+
+
+def _inherit(
+    parent: Mapping[str, Any], member: Mapping[str, Any], keys: Mapping[str, Any], folder: Path
+) -> MemberRecipe:
+    try:
+        return resolve_member(parent["pipeline"], [member, keys], folder)
+    except UserError as error:
+        packages = ", ".join(sorted({used["package"] for used in parent["plugins"]}))
+        raise UserError(
+            f"the model's own training settings cannot be used here: {error}. It was trained "
+            f"with plugins from {packages}; install them, or override the key in the config"
+        ) from None

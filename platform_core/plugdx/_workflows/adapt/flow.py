@@ -1,0 +1,129 @@
+"""From a model and a site's config to the adapted model's folder and MLflow run."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from plugdx_registry.internal import unknown
+from plugdx_runtime import DataWarning, UserError
+
+from ..._config.file import ConfigSource, read_config
+from ..._fitting.ensemble import seeded
+from ..._model.folder import check_replaceable
+from ..._model.model import Model, load
+from ..._network.storage import load_network
+from ..._tracking import Run, check_tracking
+from ..train import _described, publish
+from .config import plan
+from .doubts import doubts
+from .fitting import fit
+from .overview import overview
+from .site import Site
+
+Strategy = Literal["modular", "fine-tune"]
+
+
+def adapt(
+    model: Model | str | os.PathLike[str],
+    config: ConfigSource,
+    out: str | os.PathLike[str],
+    *,
+    strategy: Strategy = "fine-tune",
+    overrides: Sequence[str] = (),
+    register: str | None = None,
+) -> Model:
+    """Port a model to the site whose records a config names, and write it to the folder ``out``.
+
+    ``modular`` trains only what is new; ``fine-tune`` updates the rest too. The result's
+    ``manifest["adaptation"]`` holds what was shared, the scores and the verdict, which is also
+    a warning if adapting did not help.
+    """
+    adapted = Adaptation(model, config, Path(out), strategy, overrides, register).run()
+    if not (held_out := adapted.manifest["adaptation"]["results"]["held_out"])["helped"]:
+        warnings.warn(held_out["verdict"], DataWarning, stacklevel=2)
+    return adapted
+
+
+class Adaptation:
+    """Reads and checks everything, so that ``overview`` can be shown before ``run`` trains."""
+
+    def __init__(
+        self,
+        model: Model | str | os.PathLike[str],
+        config: ConfigSource,
+        out: Path,
+        strategy: Strategy,
+        overrides: Sequence[str],
+        register: str | None,
+    ) -> None:
+        if strategy not in get_args(Strategy):
+            raise UserError(unknown("strategy", strategy, get_args(Strategy)))
+        check_tracking(register)
+        parent = model if isinstance(model, Model) else load(model)
+        first, second = out.resolve(), parent.folder.resolve()
+        if first.is_relative_to(second) or second.is_relative_to(first):
+            raise UserError(
+                f"writing {out} would change the model {parent.folder}; name another folder"
+            )
+        check_replaceable(out)
+        self._out, self._strategy, self._register = out, strategy, register
+        self._manifest = parent.manifest
+        is_folder = isinstance(model, Model) or Path(model).is_dir()
+        self._name = second.name if is_folder else str(model)
+        with seeded(0):  # building parts draws from the caller's random state otherwise
+            network = load_network(parent.folder, parent.manifest)
+            self._plan = plan(read_config(config, overrides), parent.manifest)
+            self._site = Site.read(self._plan, network.setting)
+            self._parent = self._site.restated(network)
+        self.overview, self.cautions = overview(self._site), self._cautions()
+
+    def run(self) -> Model:
+        site, local = self._site, self._plan.local
+        for message in self.cautions:
+            warnings.warn(message, DataWarning, stacklevel=3)
+        lineage = {key: self._manifest.get(key) for key in ("checksum", "run", "parent")}
+        settings = {"strategy": self._strategy, **self._plan.porting.model_dump(mode="json")}
+        with Run(local.config.experiment, self._out.name) as run:
+            run.tag({"parent.name": self._name, "parent.checksum": self._manifest["checksum"]})
+            run.tag({"parent.run": lineage["run"] or "", "strategy": self._strategy})
+            with seeded(local.config.seed):
+                fine_tune = self._strategy == "fine-tune"
+                fitted, recipe, results = fit(
+                    self._plan, site, self._parent, self._manifest, fine_tune, run.log
+                )
+            run.describe(recipe.stored | settings, site.splits["train"].digest)
+            for name, result in results.items():
+                for version in ("as_received", "local_only"):
+                    run.log_scores(f"{name}/{version}", result["scores"][version])
+            extras = {
+                "parent": {"name": self._name, **lineage},
+                "adaptation": {**settings, **self.overview, "results": results},
+                "data": self._data(),
+            }
+            return publish(fitted, recipe, site.splits, self._out, run, self._register, extras)
+
+    def _cautions(self) -> list[str]:
+        site, mapping = self._site, self._plan.porting.mapping
+        cautions = list(doubts(site, self._parent, mapping))
+        seen = {entry["digest"] for entry in self._manifest["data"].values()}
+        cautions += [
+            f"the model has already learned from {records.source}, so scores on it flatter"
+            for records in site.splits.values()
+            if records.digest in seen
+        ]
+        least = self._manifest["config"]["min_count"]
+        if self._manifest["texts"] and self._plan.local.config.min_count > least:
+            cautions.append("'min_count' holds for new words only; the model keeps those it has")
+        if self._manifest.get("certificate"):
+            cautions.append("the certificate does not carry over; certify the adapted model anew")
+        if self._strategy == "modular" and not (site.additions.questions or site.additions.labels):
+            cautions.append("nothing is new, so 'modular' has nothing to train; try 'fine-tune'")
+        return cautions
+
+    def _data(self) -> dict[str, Any]:
+        """The parent's files stay listed, so that they are never taken for fresh records."""
+        splits, schema = self._site.splits, self._site.adapted
+        own = {k: _described(splits[k], schema) for k in ("train", "valid") if k in splits}
+        return own | {f"parent {name}": entry for name, entry in self._manifest["data"].items()}

@@ -1,0 +1,220 @@
+"""Matches a site's questions and labels to a model's, and restates the model in the site's terms.
+
+Encoders see only standardised numbers and the places of categories, so a new name, spelling or
+unit changes the schema and no weight.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+from plugdx_registry.internal import unknown
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import Categorical, category, category_key, fold
+
+from ..._records.records import listed
+from ..._records.schema import Question, Schema
+from .config import Link
+
+_DISPLACED = "{} (as received)"  # the model's name or category, once the site's has taken its place
+_PRESENTATION = {"wording", "unit", "choices", "cost"}
+
+
+@dataclass(frozen=True)
+class Match:
+    #: The model's schema in the site's terms, with every question and label in its old place.
+    received: Schema
+    #: The site's schema, not yet fitted, reading each shared question as the model's kind.
+    local: Schema
+
+
+def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: str) -> Match:
+    by_name = {question.name: question for question in site.questions}
+    links = _links(mapping, [*by_name, *site.labels])
+    if pipeline == "deeptag":  # its one note is the site's, whatever the columns are called
+        links[site.questions[0].name] = Link(to=model.questions[0].name)
+    known = {fold(name): q.name for q in model.questions for name in (*q.aliases, q.name)}
+    questions = _pairs(by_name, known, links, "question")
+    labels = _pairs(site.labels, {fold(label): label for label in model.labels}, links, "label")
+    if not questions:
+        raise UserError(
+            f"the site shares no question with the model, which reads "
+            f"{listed(model.input_columns)}. Name the model's questions under 'mapping'"
+        )
+    _check_uses(links, {questions[q.name]: q.kind for q in model.questions if q.name in questions})
+    taken = {fold(name) for name in (*site.input_columns, *site.labels, site.id or "")}
+    restated = [
+        _restated(q, by_name[own], links.get(own, Link()), taken)
+        if (own := questions.get(q.name))
+        else _set_aside(q, taken)
+        for q in model.questions
+    ]
+    names = [labels.get(label) or _free(label, site.labels) for label in model.labels]
+    groups = {new: model.groups.get(old) for old, new in zip(model.labels, names, strict=True)}
+    received = model.model_copy(
+        update={
+            "questions": tuple(restated),
+            "labels": tuple(names),
+            "groups": {label: group for label, group in groups.items() if group},
+        }
+    )
+    for question in (q for q in restated if q.name in by_name):
+        reading = {"kind": question.kind, "missing": question.missing}
+        by_name[question.name] = by_name[question.name].model_copy(update=reading)
+    # In the model's order, so that both schemas deal the records into the same folds.
+    ordered = [label for label in dict.fromkeys([*names, *site.labels]) if label in site.labels]
+    update = {"questions": tuple(by_name.values()), "labels": tuple(ordered)}
+    return Match(received, site.model_copy(update=update))
+
+
+def joined(received: Schema, local: Schema) -> Schema:
+    """The adapted model's schema, given the site's fitted one. Whatever is new comes last."""
+    own = {question.name: question for question in local.questions}
+    old = [_extended(q, own.pop(q.name)) if q.name in own else q for q in received.questions]
+    after = 1 + max(question.level for question in old)
+    new = [q.model_copy(update={"level": after + q.level}) for q in own.values()]
+    read = {column for question in (*old, *new) for column in question.columns}
+    ignored = dict.fromkeys((*local.ignored, *received.ignored))
+    return local.model_copy(
+        update={
+            "questions": (*old, *new),
+            "labels": tuple(dict.fromkeys((*received.labels, *local.labels))),
+            "groups": received.groups | local.groups,
+            "ignored": tuple(column for column in ignored if column not in read),
+        }
+    )
+
+
+def category_place(question: Question, spelling: str) -> int | None:
+    """Which of a question's categories prediction takes a spelling for."""
+    place, _ = Categorical(question.model_dump()).code(spelling)
+    return int(place) if place >= 0 else None
+
+
+def _links(mapping: Mapping[str, Link], names: Sequence[str]) -> dict[str, Link]:
+    """The mapping, keyed by the site's own spelling."""
+    spelt = {fold(name): name for name in names}
+    for name in mapping:
+        if fold(name) not in spelt:
+            raise UserError(
+                f"'mapping' goes from the site's names to the model's, and has an "
+                f"{unknown('local question or label', name, names)}"
+            )
+    return {spelt[fold(name)]: link for name, link in mapping.items()}
+
+
+def _pairs(
+    names: Iterable[str], known: Mapping[str, str], links: Mapping[str, Link], what: str
+) -> dict[str, str]:
+    """The model's name -> the site's. A link comes before a namesake."""
+    pairs: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: name not in links):
+        if name not in links:
+            if fold(name) in known:
+                pairs.setdefault(known[fold(name)], name)
+        elif (to := links[name].to) is not None:
+            if (theirs := known.get(fold(to or name))) is None:
+                missed = unknown(f"{what} of the model", to or name, set(known.values()))
+                raise UserError(f"'mapping.{name}': {missed}")
+            if pairs.setdefault(theirs, name) != name:
+                raise UserError(
+                    f"'mapping' sends both '{pairs[theirs]}' and '{name}' to '{theirs}'"
+                )
+    return pairs
+
+
+def _check_uses(links: Mapping[str, Link], kinds: Mapping[str, str]) -> None:
+    for name, link in links.items():
+        if link.converts and kinds.get(name) != "numeric":
+            raise UserError(f"'mapping.{name}': scale and offset need a numeric question to map to")
+        if link.categories and kinds.get(name) != "categorical":
+            raise UserError(f"'mapping.{name}': categories need a categorical question to map to")
+
+
+def _free(name: str, taken: Iterable[str]) -> str:
+    return _free(_DISPLACED.format(name), taken) if fold(name) in map(fold, taken) else name
+
+
+def _set_aside(question: Question, taken: Set[str]) -> Question:
+    """A question that the site lacks. It must not be fed a column that means something else."""
+    return question.model_copy(
+        update={
+            "name": _free(question.name, taken),
+            "columns": tuple(_free(column, taken) for column in question.columns),
+            "aliases": tuple(alias for alias in question.aliases if fold(alias) not in taken),
+        }
+    )
+
+
+def _restated(old: Question, own: Question, link: Link, taken: Set[str]) -> Question:
+    """The old name and missing codes stay valid only while old values still mean the same."""
+    recoded = any(
+        category_place(old, spelling) not in (None, _mapped_place(old, own.name, theirs))
+        or category(spelling) in map(category, old.missing)
+        for spelling, theirs in link.categories.items()
+    )
+    update: dict[str, Any] = {"aliases": (), "missing": own.missing}
+    if link.converts:
+        update |= _converted(old, link)
+    elif recoded:
+        update |= _recoded(old, own.name, link)
+    else:
+        names = (old.name, *old.aliases) if len(old.columns) == len(own.columns) == 1 else ()
+        spellings = {
+            s: old.categories[_mapped_place(old, own.name, theirs)]
+            for s, theirs in link.categories.items()
+        }
+        update = {
+            "aliases": tuple(name for name in names if fold(name) not in taken),
+            "missing": tuple(dict.fromkeys((*old.missing, *own.missing))),
+            "synonyms": old.synonyms | spellings,
+        }
+    return old.model_copy(update={**update, "name": own.name, "columns": own.columns})
+
+
+def _mapped_place(old: Question, name: str, theirs: str) -> int:
+    if (place := category_place(old, theirs)) is None:
+        missed = unknown("category of the model", theirs, old.categories)
+        raise UserError(f"'mapping.{name}.categories': {missed}")
+    return place
+
+
+def _converted(old: Question, link: Link) -> dict[str, Any]:
+    def local(value: float) -> float:
+        return (value - link.offset) / link.scale
+
+    return {
+        "mean": local(old.mean),
+        "scale": old.scale / link.scale,
+        "quantiles": tuple(map(local, old.quantiles)),
+        "limits": tuple(map(local, old.limits)),
+        "unit": None,
+    }
+
+
+def _recoded(old: Question, name: str, link: Link) -> dict[str, Any]:
+    """The site uses one of the model's spellings for another category, so its own replace them."""
+    places = {own: _mapped_place(old, name, theirs) for own, theirs in link.categories.items()}
+    first = {place: own for own, place in reversed(places.items())}
+    key = category_key(old.yes_no)
+    used = set(map(key, places))
+    categories = tuple(
+        first.get(place) or (_DISPLACED.format(was) if key(was) in used else was)
+        for place, was in enumerate(old.categories)
+    )
+    shown = {category(was): text for was, text in old.choices.items()}
+    renamed = zip(categories, map(category, old.categories), strict=True)
+    return {
+        "categories": categories,
+        "synonyms": {own: categories[at] for own, at in places.items() if own != first[at]},
+        "choices": {now: shown[was] for now, was in renamed if was in shown},
+        "yes_no": False,
+    }
+
+
+def _extended(old: Question, own: Question) -> Question:
+    """With the categories that only the site has, and put to people as the site's config says."""
+    key = category_key(old.yes_no)
+    new = {key(name): name for name in own.categories if category_place(old, name) is None}
+    worded = own.model_dump(include=_PRESENTATION, exclude_defaults=True)
+    return old.model_copy(update={**worded, "categories": (*old.categories, *new.values())})

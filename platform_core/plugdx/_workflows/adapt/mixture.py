@@ -1,0 +1,102 @@
+"""Whole models as weighted sums of members' logits, so that they can be mixed label by label."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._config.resolve import MemberRecipe
+from ..._fitting.held_out import Copy, _held_out_logits
+from ..._network.examples import Examples
+from ..._network.member import Member
+from ..._statistics.calibration import blend_weights, platt
+
+Array = NDArray[Any]
+
+# The local members' largest share of an old label. The site's held-out records cannot speak for
+# the answers and words that only the first site has, so they alone would give those up.
+_MOST_LOCAL = 0.5
+_FEW_POSITIVES = 5  # with this many, the local members get half of the share that they earned
+
+
+@dataclass(eq=False)
+class MemberEnsemble:
+    """The copies of one member, which share its weight equally."""
+
+    recipe: MemberRecipe
+    members: list[Member]
+    #: Its held-out logits are the signed sum of these copies' mean held-out logits.
+    trials: list[tuple[int, list[Copy]]]
+    _logits: dict[bool, Array] = field(default_factory=dict)
+
+    def logits(self, held_out: Examples, thinned: bool) -> Array:
+        if thinned not in self._logits:
+            terms = [
+                sign * logits[held_out.rows].cpu().numpy()
+                for sign, copies in self.trials
+                for logits in _held_out_logits(copies, thinned).values()
+            ]
+            self._logits[thinned] = np.sum(terms, axis=0)
+        return self._logits[thinned]
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A model's logits: each ensemble's times its weights ``[label]``, plus an intercept."""
+
+    weights: Mapping[MemberEnsemble, Array]
+    intercept: Array
+    held_out: Examples
+
+    def logits(self, thinned: bool = False) -> Array:
+        """``[held-out record, label]``."""
+        start = np.tile(self.intercept, (len(self.held_out), 1))
+        voting = ((ensemble, weight) for ensemble, weight in self.weights.items() if weight.any())
+        return sum((w * ensemble.logits(self.held_out, thinned) for ensemble, w in voting), start)
+
+    def mixed(self, other: "Mixture", share: Array) -> "Mixture":
+        """With ``share [label]`` of the other's logits in place of its own."""
+        weights = {
+            ensemble: (1 - share) * self.weights.get(ensemble, 0)
+            + share * other.weights.get(ensemble, 0)
+            for ensemble in (*self.weights, *other.weights)
+        }
+        intercept = (1 - share) * self.intercept + share * other.intercept
+        return Mixture(weights, intercept, self.held_out)
+
+    def calibrated(self, labels: Array, each_label: bool) -> "Mixture":
+        """With Platt scaling for the labels in a mask; the rest stay exactly as they are."""
+        if not labels.any():
+            return self
+        slope, shift = np.ones(len(labels)), np.zeros(len(labels))
+        slope[labels], shift[labels] = platt(
+            self.logits()[:, labels], self._targets[:, labels], each_label
+        )
+        weights = {ensemble: slope * weight for ensemble, weight in self.weights.items()}
+        return replace(self, weights=weights, intercept=slope * self.intercept + shift)
+
+    def with_local(
+        self, local: "Mixture", labels: Array, positives: Array | None = None
+    ) -> "Mixture":
+        """Blended with the local members on the labels in a mask, by held-out log loss.
+
+        Given each old label's local ``positives``, their share is capped, and smaller for a label
+        that they saw too seldom to learn.
+        """
+        if not labels.any():
+            return self
+        trust = labels * (1.0 if positives is None else positives / (positives + _FEW_POSITIVES))
+        both: Sequence[Array] = self.logits(), self.mixed(local, trust).logits()
+        share = blend_weights(np.stack(both)[..., labels], self._targets[:, labels])[1]
+        return self.mixed(local, np.minimum(share * trust, 1 if positives is None else _MOST_LOCAL))
+
+    def loss(self, labels: Array) -> float:
+        """The held-out log loss on the labels in a mask, at their best shared calibration."""
+        logits = self.calibrated(labels, each_label=False).logits()[:, labels]
+        return float(np.nansum(np.logaddexp(0, logits) - self._targets[:, labels] * logits))
+
+    @property
+    def _targets(self) -> Array:
+        return self.held_out.targets.cpu().numpy()

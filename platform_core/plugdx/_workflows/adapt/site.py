@@ -1,0 +1,117 @@
+"""A site's records, read in its own terms and in the adapted model's."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from plugdx_runtime import DataWarning
+from plugdx_runtime.internal import NOTHING, category
+
+from ..._fitting.ensemble import fitted_schema, usable
+from ..._fitting.questions import answered_by
+from ..._network.blueprint import Setting
+from ..._network.network import Network
+from ..._records.records import Records, listed, read_records
+from ..._records.schema import Schema
+from ..._tables import Table, read_table
+from ...data import Data
+from ..train import read_splits
+from .config import Plan
+from .growing import Additions, moved
+from .matching import joined, match
+from .mixture import Array
+
+
+@dataclass(frozen=True)
+class Site:
+    #: The parent's schema in the site's terms, the site's own, and the two joined.
+    received: Schema
+    local: Schema
+    adapted: Schema
+    #: Every file, as ``evaluate`` will read it with the adapted model.
+    splits: Mapping[str, Records]
+    #: The usable training and validation records, with the adapted model's labels.
+    train: Records
+    valid: Records | None
+
+    @classmethod
+    def read(cls, plan: Plan, parent: Setting) -> "Site":
+        data: Data = plan.local.dataset.build().load()
+        terms = match(parent.schema, data.schema, plan.porting.mapping, parent.pipeline)
+        _warn_of_inherited_codes(data, terms.local)
+        own = usable(read_records(data.train, terms.local), terms.local)
+        local = fitted_schema(terms.local, own, plan.local.config)
+        adapted = joined(terms.received, local)
+        with warnings.catch_warnings():  # the overview says what the site lacks
+            warnings.filterwarnings("ignore", r".* has no (target )?column ", DataWarning)
+            splits = read_splits(replace(data, schema=adapted))
+
+        def learnable(records: Records) -> Records:
+            columns = {c: v for c, v in records.columns.items() if c in local.input_columns}
+            answered = np.any([answered_by(q, records) for q in local.questions], axis=0)
+            labelled = ~np.isnan(in_terms_of(records, adapted, local).targets).all(axis=1)
+            return replace(records, columns=columns).take(answered & labelled)
+
+        valid = learnable(splits["valid"]) if "valid" in splits else None
+        return cls(terms.received, local, adapted, splits, learnable(splits["train"]), valid)
+
+    @cached_property
+    def additions(self) -> Additions:
+        return Additions.between(self.received, self.adapted)
+
+    @cached_property
+    def is_new(self) -> Array:
+        """``[label]``, like the masks below."""
+        return np.arange(len(self.adapted.labels)) >= len(self.received.labels)
+
+    @cached_property
+    def positives(self) -> Array:
+        return (self.train.targets == 1).sum(axis=0)
+
+    @cached_property
+    def trained(self) -> Array:
+        """The new labels, and the old ones that the site's records show both with and without.
+
+        That a site never uses an old code is no evidence against the code.
+        """
+        varies = (self.positives > 0) & (self.train.targets == 0).any(axis=0)
+        return self.is_new | (varies & np.isin(self.adapted.labels, self.local.labels))
+
+    def restated(self, parent: Network) -> Network:
+        """The parent as it is, but for reading the site's names, spellings and units."""
+        was, now = parent.setting.schema, self.received
+        questions = {a.name: b.name for a, b in zip(was.questions, now.questions, strict=True)}
+        labels = dict(zip(was.labels, now.labels, strict=True))
+        texts = {
+            name: {**text, "question": questions[text["question"]]}
+            for name, text in parent.setting.texts.items()
+        }
+        setting = replace(parent.setting, schema=now, texts=texts)
+        members = [moved(member, setting, questions, labels) for member in parent.members]
+        network = Network(members, parent.abstention_part, setting)
+        network.load_state_dict(parent.state_dict())
+        return network.eval()
+
+
+def _warn_of_inherited_codes(data: Data, local: Schema) -> None:
+    """What meant no answer where the model was trained may be a real answer here."""
+    table = data.train if isinstance(data.train, Table) else read_table(data.train)
+    for own, question in zip(data.schema.questions, local.questions, strict=True):
+        codes = set(map(category, question.missing)) - set(map(category, own.missing)) - NOTHING
+        cells = table.texts(column) if codes and (column := table.find(question.name)) else ()
+        if found := [text for text in cells if category(text) in codes]:
+            message = (
+                f"'{question.name}' has {listed(sorted(set(found)))} in {len(found)} records, "
+                "which the model reads as no answer. If that is right, list it under "
+                "'missing'. If not, map the question to null, and it is learned anew"
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def in_terms_of(records: Records, schema: Schema, other: Schema) -> Records:
+    """Records that were read by ``schema``, with only the labels of the ``other``."""
+    places = {label: place for place, label in enumerate(schema.labels)}
+    return replace(records, targets=records.targets[:, [places[x] for x in other.labels]])

@@ -1,0 +1,111 @@
+"""``compare``: configs and baselines on the same splits."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pandas import DataFrame
+from tqdm import tqdm
+
+from ..._config.file import ConfigSource
+from ..._model.scoring import Scored
+from ..._records.records import Records
+from ..._statistics.bootstrap import scores_with_intervals
+from ..._statistics.coverage import record_errors, risk_coverage
+from ..._tables import write_table
+from ..._tracking import Run
+from ..reports import check_writable, render, strict_json, write_files
+from .baselines import BASELINES
+from .candidates import Candidate, Predicted, read_candidates
+from .protocol import Split, leaving_out, repeated_folds
+from .table import SCORES, as_frame, draw_differences, summarised
+
+_Predict = Callable[[Records, Records | None, Records], Predicted]
+
+
+def compare(
+    configs: Sequence[ConfigSource] | Mapping[str, ConfigSource],
+    out: str | os.PathLike[str],
+    *,
+    splits: str | int = "5x2",
+    leave_out: str | None = None,
+    baselines: bool = True,
+    overrides: Sequence[str] = (),
+) -> DataFrame:
+    """Cross-validate configs, as a list or by name, on their shared training file.
+
+    ``splits`` is ``5x2`` or a count of folds; ``leave_out`` names a column, such as the site, to
+    split by instead. The table has a row for each model: mean scores, and paired differences
+    from the first config. It is written to ``out`` with ``metrics.json`` and ``report.html``.
+    """
+    out = Path(out)
+    check_writable(out)
+    configs = [configs] if isinstance(configs, str | os.PathLike) else configs
+    candidates = read_candidates(configs, overrides)
+    first = candidates[0]
+    config = first.recipe.config
+    if leave_out:
+        plan = leaving_out(first.records, leave_out, *first.groups(first.data.train, leave_out))
+    else:
+        plan = repeated_folds(first.records, splits, config.seed)
+    results = {}
+    with Run(config.experiment, f"compare {out.name}") as parent:
+
+        def measure(name: str, source: Candidate, predict: _Predict, settings: Any) -> None:
+            with Run(config.experiment, name, parent) as run:
+                run.describe(settings, source.records.digest)
+                results[name] = _measured(source, predict, plan, leave_out, run, name)
+
+        for candidate in candidates:
+            measure(candidate.name, candidate, candidate.predict, candidate.recipe.stored)
+        for name, baseline in BASELINES[config.pipeline].items() if baselines else ():
+            predict = partial(baseline.predict, first.data.schema, config)
+            measure(f"{name} (baseline)", first, predict, {"baseline": name})
+        metrics = {
+            "data": Path(first.records.source).name,
+            "protocol": f"leaving out each {leave_out}" if leave_out else f"{splits} folds",
+            "main_score": "auroc" if config.pipeline == "modn" else "micro_f1",
+            "splits": [{"name": s.name, "train": len(s.train), "test": len(s.test)} for s in plan],
+            "models": summarised(results, plan),
+        }
+        page = render("comparison.html", m=metrics, scores=SCORES, figure=draw_differences(metrics))
+        files, table = (
+            {"metrics.json": strict_json(metrics), "report.html": page},
+            as_frame(metrics),
+        )
+        write_files(out, files)
+        write_table([table.reset_index()], out / "comparison.csv")
+        for name in (*files, "comparison.csv"):
+            parent.log_file(out / name)
+    return table
+
+
+def _measured(
+    source: Candidate,
+    predict: _Predict,
+    plan: Sequence[Split],
+    column: str | None,
+    run: Run,
+    name: str,
+) -> DataFrame:
+    """One model's scores, with a row for each split."""
+    rows = []
+    for step, split in enumerate(tqdm(plan, name, unit="split", leave=False, disable=None)):
+        train, valid, test = source.parts(split, column)
+        rows.append(_scores(source, test, predict(train, valid, test)))
+        run.log({f"split/{key}": value for key, value in rows[-1].items()}, step)
+    results = DataFrame(rows, dtype=float)
+    run.log({str(key): value for key, value in results.mean().items()})
+    return results
+
+
+def _scores(source: Candidate, test: Records, predicted: Predicted) -> dict[str, float | None]:
+    labels, everyone = list(source.data.schema.labels), np.ones(len(test), bool)
+    scored = Scored(labels, test.targets, *predicted, abstain=~everyone, usable=everyone)
+    found = scores_with_intervals(scored, test.patients, resamples=0)
+    curve = risk_coverage(scored.risk, record_errors(scored))
+    found["aurc"] = float(curve.mean()) if len(curve) else None
+    return {key: found[key] for key in SCORES}

@@ -1,0 +1,126 @@
+"""The configs of a comparison: read, proved to share their records, and fitted on a split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pandas import DataFrame, Series
+from torch import Tensor
+
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import category
+
+from ..._config.file import ConfigSource, read_config
+from ..._config.resolve import Recipe, resolve
+from ..._fitting.ensemble import fit
+from ..._fitting.held_out import over
+from ..._network.examples import Examples
+from ..._network.inputs import Inputs
+from ..._records.records import Records
+from ..._statistics.coverage import Array
+from ..._tables import Table, read_table
+from ...data import Data
+from ..groups import categories
+from ..train import read_splits
+from .protocol import Split
+
+
+class Predicted(NamedTuple):
+    probabilities: Array
+    assigned: Array
+    risk: Array
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    recipe: Recipe
+    data: Data
+    records: Records
+    valid: Records | None
+
+    def groups(self, table: Table | DataFrame, column: str) -> tuple[list[str], Array]:
+        """The values of a column of the training or validation table, and each row's place."""
+        reading = self.data.schema.reading
+        table = table if isinstance(table, Table) else read_table(table, reading)
+        return categories(table, column, reading.missing_codes(column))
+
+    def parts(self, split: Split, column: str | None) -> tuple[Records, Records | None, Records]:
+        """Training, validation and test records. No test patient or group is in the other two."""
+        train, test = self.records.take(split.train), self.records.take(split.test)
+        if self.valid is None or self.data.valid is None:
+            return train, None, test
+        tested = set(test.patients) if self.data.schema.patient else set()
+        kept = np.array([patient not in tested for patient in self.valid.patients])
+        if column:
+            names, places = self.groups(self.data.valid, column)
+            kept &= np.array([category(n) != category(split.group) for n in names])[places]
+        return train, self.valid.take(kept) if kept.any() else None, test
+
+    def predict(self, train: Records, valid: Records | None, test: Records) -> Predicted:
+        """From the network itself: an export would give the same, and takes seconds to check."""
+        network = fit(self.recipe, self.data.schema, train, valid, lambda *_: None).network
+
+        def results(inputs: Inputs) -> Tensor:
+            outputs = network.outputs(network.blended(inputs), network.pooled_state(inputs))
+            return torch.column_stack([outputs.logits.sigmoid(), network.abstention(outputs)])
+
+        examples = Examples.of(test, network.setting, network.thresholds.device)
+        both = over(examples, results).cpu().numpy()
+        probabilities, thresholds = both[:, :-1], network.thresholds.cpu().numpy()
+        return Predicted(probabilities, probabilities >= thresholds, both[:, -1])
+
+
+def read_candidates(
+    configs: Sequence[ConfigSource] | Mapping[str, ConfigSource], overrides: Sequence[str]
+) -> list[Candidate]:
+    """Every config is checked before any is trained."""
+    named = dict(configs) if isinstance(configs, Mapping) else _named(configs)
+    if not named:
+        raise UserError("there is no config to compare")
+    candidates = []
+    for name, config in named.items():
+        recipe = resolve(read_config(config, overrides))
+        data = replace(recipe.dataset.build().load(), tests={})
+        splits = read_splits(data)
+        members = [
+            member if "decoded" in member.needs else replace(member, answer_decoder=None)
+            for member in recipe.members  # no consultation will ask for answers
+        ]
+        recipe = replace(recipe, members=tuple(members))
+        candidates.append(Candidate(name, recipe, data, splits["train"], splits.get("valid")))
+        _require_same_records(candidates[0], candidates[-1])
+    return candidates
+
+
+def _named(configs: Sequence[ConfigSource]) -> dict[str, ConfigSource]:
+    """By the file's stem, with the config's place where that is not enough."""
+    stems = ["config" if isinstance(c, Mapping) else Path(c).stem for c in configs]
+    return {
+        stem if stems.count(stem) == 1 else f"{stem} {place}": config
+        for place, (stem, config) in enumerate(zip(stems, configs, strict=True), start=1)
+    }
+
+
+def _require_same_records(first: Candidate, other: Candidate) -> None:
+    """Configs may read different questions, but of the same rows, labels and patients."""
+
+    def alike(ours: Array, theirs: Array) -> bool:
+        """One config may read as numbers what the other reads as categories."""
+        return ours.dtype != theirs.dtype or Series(ours).equals(Series(theirs))
+
+    ours, theirs = first.records, other.records
+    shared = ours.columns.keys() & theirs.columns.keys()
+    checks = {
+        "labels": first.data.schema.labels == other.data.schema.labels,
+        "training records": np.array_equal(ours.targets, theirs.targets, equal_nan=True)
+        and all(alike(ours.columns[name], theirs.columns[name]) for name in shared),
+        "'patient' columns": first.data.schema.patient == other.data.schema.patient,
+    }
+    for what in (what for what, same in checks.items() if not same):
+        raise UserError(
+            f"'{first.name}' and '{other.name}' have different {what}, so they cannot share splits"
+        )

@@ -1,0 +1,94 @@
+"""The model card, and what a reader of the report should be warned of."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..._model.labelled import learned_from
+from ..._model.model import Model
+from ..._records.records import Records, listed
+from .audit import ALMOST_PERFECT, FEWEST_CASES
+
+_TELLING_GAPS = 0.7  # the AUROC from which the pattern of gaps is worth a warning
+
+
+def model_card(model: Model) -> dict[str, Any]:
+    """Intended use, data, parts and limits, all from the manifest."""
+    manifest, schema = model.manifest, model._schema
+    config = manifest["config"]
+    parts: dict[str, list[str]] = {}
+    for plugin in manifest["plugins"]:
+        origin = f"{plugin['package']} {plugin['version']}".strip()
+        parts.setdefault(plugin["kind"], []).append(f"{plugin['name']} ({origin})")
+    return {
+        "intended_use": config["intended_use"],
+        "status": "This is not an approved medical device. It does not replace clinical judgement.",
+        "pipeline": manifest["pipeline"],
+        "preset": config["preset"],
+        "inputs": schema.input_columns,
+        "labels": len(model.labels),
+        "data": manifest["data"],
+        "parts": parts,
+        "members": len(manifest["network"]["blend"]),
+        "calibrated": bool(config["calibrate"]),
+        "cutoff": manifest["cutoff"],
+        "certificate": manifest.get("certificate"),
+        "plugdx": manifest["plugdx"],
+        "checksum": manifest["checksum"],
+        "run": manifest["run"],
+        "limits": list(_limits(manifest)),
+    }
+
+
+def _limits(manifest: Mapping[str, Any]) -> Iterator[str]:
+    yield (
+        "The results hold for records like those evaluated. Another site, season or population "
+        "needs an evaluation of its own."
+    )
+    yield "The model knows only its own labels. Assigning none does not mean that nothing is wrong."
+    yield "It learned from recorded labels, with any mistakes and biases that they hold."
+    if manifest["pipeline"] == "modn":
+        yield "Thresholds suit complete consultations. Earlier in one, fewer labels reach them."
+    else:
+        yield "It reads the language and style of its training notes, and can miss a negation."
+    if not manifest["config"]["calibrate"]:
+        yield "Its probabilities were not calibrated on held-out records."
+    if "certificate" not in manifest:
+        yield "No error rate is certified."
+
+
+def cautions(model: Model, records: Records, metrics: Mapping[str, Any]) -> Iterator[str]:
+    """Reasons to doubt that the scores will hold."""
+    audited, certificate = metrics["audit"], model.manifest.get("certificate", {})
+    if split := learned_from(model, records):
+        yield f"These records are the model's '{split}' data, so the scores flatter it."
+    if certificate.get("digest") == records.digest:
+        yield "These records chose the certified cut-off, so they do not test it."
+    score = "accepted_error" if certificate.get("error") == "record" else "accepted_label_error"
+    if metrics["intervals"].get(score, [0])[0] > certificate.get("risk", 1):
+        yield (
+            f"The certificate does not hold for these records: the error among those accepted is "
+            f"{metrics[score]:.1%}, against {certificate['risk']:.1%}. Certify on this source."
+        )
+    if (gaps := audited["missingness_auroc"] or 0) >= _TELLING_GAPS:
+        yield (
+            f"Which questions were answered predicts the labels by itself (mean AUROC {gaps:.2f}). "
+            "That reflects one clinic's habits, and may not carry to another."
+        )
+    for label, found in audited["labels"].items():
+        if (found["question_auroc"] or 0) >= ALMOST_PERFECT:
+            yield (
+                f"The question '{found['question']}' alone predicts '{label}' almost perfectly "
+                f"(AUROC {found['question_auroc']:.3f}). Check that it is known before the "
+                "diagnosis and does not define it."
+            )
+    if records.unseen:
+        yield (
+            f"The model does not know the labels {listed(list(records.unseen))}. "
+            "They count as missed."
+        )
+    positives = zip(model.labels, (records.targets == 1).sum(axis=0), strict=True)
+    if rare := [label for label, count in positives if 0 < count < FEWEST_CASES]:
+        yield (
+            f"With fewer than {FEWEST_CASES} positives, the scores of {listed(rare)} are "
+            "unsure, and their intervals too narrow."
+        )

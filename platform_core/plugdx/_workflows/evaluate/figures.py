@@ -1,0 +1,123 @@
+"""The figures of the validation report, drawn from its metrics alone."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from scipy.special import betaincinv
+
+from ..reports.drawing import BLUE, GREY, ORANGE, as_svg, sheet, short
+
+Metrics = Mapping[str, Any]
+_PANELS, _COLUMNS = 24, 4
+
+
+def draw_figures(metrics: Metrics) -> dict[str, str]:
+    """Each figure's SVG, by name."""
+    labels = {k: v for k, v in metrics["labels"].items() if v["positives"] and "threshold" in v}
+    commonest = sorted(labels, key=lambda name: -labels[name]["positives"])[:_PANELS]
+    shown = {name: label for name, label in labels.items() if name in commonest}
+    figures = {"risk_coverage": _risk_coverage(metrics)}
+    if shown:
+        axes = "Predicted probability", "Observed share of positives"
+        figures["calibration"] = _panels(shown, _calibration, *axes)
+        figures["decision_curves"] = _panels(
+            shown, _decisions, "Threshold probability", "Net benefit"
+        )
+    if "questions_asked" in metrics:
+        figures["questions_asked"] = _questions_asked(metrics["questions_asked"])
+    return figures
+
+
+@as_svg
+def _panels(labels: Metrics, draw: Callable[[Axes, Metrics], None], x: str, y: str) -> Figure:
+    rows = -(-len(labels) // _COLUMNS)
+    columns = max(min(len(labels), _COLUMNS), 2)
+    figure = sheet(0.5 + rows * min(8.4 / columns, 3.2))
+    for place, (name, label) in enumerate(labels.items(), start=1):
+        axes = figure.add_subplot(rows, columns, place, title=short(name), xticks=[0, 0.5, 1])
+        axes.set_xlim(-0.03, 1.03)
+        draw(axes, label)
+    figure.supxlabel(x)
+    figure.supylabel(y)
+    return figure
+
+
+def _calibration(axes: Axes, label: Metrics) -> None:
+    curve = label["calibration_curve"]
+    observed, records = np.array(curve["observed"]), np.array(curve["records"])
+    jeffreys = observed * records + 0.5, (1 - observed) * records + 0.5
+    low, high = (betaincinv(*jeffreys, tail) for tail in (0.025, 0.975))
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    axes.vlines(curve["predicted"], low, high, color=BLUE, alpha=0.3)
+    axes.plot(curve["predicted"], observed, "o-", color=BLUE, markersize=3.5, linewidth=1)
+    axes.set(ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+
+
+def _decisions(axes: Axes, label: Metrics) -> None:
+    curve, share = label["decision_curve"], label["positives"]
+    share /= label["positives"] + label["negatives"]
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.plot(curve["threshold"], curve["everyone"], color=ORANGE, linestyle="--", linewidth=1.2)
+    axes.plot(curve["threshold"], curve["model"], color=BLUE)
+    axes.set_ylim(-0.15 * share, 1.05 * share)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+
+
+@as_svg
+def _risk_coverage(metrics: Metrics) -> Figure:
+    curve, figure = metrics["risk_coverage"], sheet(3.4)
+    titles = {"error": "Records with any wrong label", "label_error": "Wrong label decisions"}
+    for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        axes.plot(curve["coverage"], curve[key], color=BLUE, label="least risky first")
+        axes.axhline(curve[key][-1], color=GREY, linestyle="--", linewidth=1, label="random order")
+        if key == "error" and metrics["accepted_error"] is not None and metrics["coverage"] < 1:
+            point = metrics["coverage"], metrics["accepted_error"]
+            axes.plot(*point, "o", color=ORANGE, label="this model's cut-off", clip_on=False)
+        axes.set(title=title, xlabel="Records accepted", ylabel="Error among them", xlim=(0, 1))
+        axes.set_ylim(0, 1.1 * max(curve[key]) or 1)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="lower right")
+    return figure
+
+
+@as_svg
+def _questions_asked(asked: Metrics) -> Figure:
+    figure = sheet(3.2)
+    titles = {"auroc": "Mean AUROC", "micro_f1": "Micro-F1", "exact_match": "All labels right"}
+    orders = [("telling_first", "most telling first", BLUE), ("random", "random order", GREY)]
+    for axes, (key, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+        for order, name, colour in orders:
+            values = np.array(asked[order][key], float)
+            axes.plot(asked["asked"], values, "o-", color=colour, markersize=3.5, label=name)
+        axes.set(title=title, xlabel="Questions asked")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    figure.axes[0].legend(loc="lower right")
+    return figure
+
+
+@as_svg
+def draw_course(visit: Metrics) -> Figure:
+    """A heat map with a row for each answer, and a column for each of the likeliest labels."""
+    steps, truth = visit["steps"], visit["truth"]
+    last = steps[-1]["probabilities"]
+    labels = sorted(last, key=lambda label: (truth[label] != 1, -last[label]))[:12]
+    values = np.array([[step["probabilities"][label] for label in labels] for step in steps])
+    figure = sheet(1.6 + 0.25 * len(steps))
+    axes = figure.add_subplot()
+    axes.grid(visible=False)
+    axes.pcolormesh(values, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+    for (row, column), value in np.ndenumerate(values):
+        colour = "white" if value > 0.55 else "black"
+        axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=colour)
+    names = [short(label) + " *" * (truth[label] == 1) for label in labels]
+    axes.set_xticks(np.arange(len(labels)) + 0.5, names, rotation=30, ha="left")
+    axes.set_yticks(np.arange(len(steps)) + 0.5, [short(step["step"], 48) for step in steps])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    axes.invert_yaxis()
+    return figure

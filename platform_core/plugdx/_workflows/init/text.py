@@ -1,0 +1,84 @@
+"""Writes a draft as a short, commented config."""
+
+import os
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..._config.yaml import scalar
+from .columns import Draft
+
+_WIDTH = 100
+_COMMENTS = {
+    "id": "carried into predictions",
+    "patient": "keeps a patient on one side of every split",
+    "targets": "an empty cell is an unknown label",
+    "labels": "an empty cell means no code",
+    "categorical": "the rest is inferred; add numbers that are codes",
+}
+
+
+def config_text(draft: Draft, folder: Path) -> str:
+    """``folder`` is where the config will be, since its paths are relative to that."""
+    return "".join(f"{line}\n" for line in _lines(draft, folder))
+
+
+def _lines(draft: Draft, folder: Path) -> Iterator[str]:
+    request, keys = draft.request, dict(draft.keys)
+    yield f"pipeline: {'deeptag' if request.is_notes else 'modn'}"
+    yield "data:"
+    yield f"  type: {'notes' if request.is_notes else 'table'}"
+    yield _entry("train", _relative(request.data, folder), "valid: and test: are optional")
+    for key, value in request.reading.model_dump(exclude_defaults=True).items():
+        if key != "missing":
+            yield _entry(key, value)
+    excluded = dict.fromkeys(keys.pop("exclude", []), "as asked") | draft.aside
+    if not isinstance(keys.get("labels", ""), str):  # yes/no columns
+        keys["targets"] = keys.pop("labels")
+    for key, value in keys.items():
+        yield _entry(key, value, _COMMENTS.get(key))
+    if draft.patient:
+        yield f"  # patient: {scalar(draft.patient)}  # it repeats; uncomment if it names patients"
+    if excluded:
+        yield "  exclude:" + ("" if request.is_notes else "  # every other column is a question")
+        yield from (f"    - {scalar(column)}  # {reason}" for column, reason in excluded.items())
+    yield from _missing(draft)
+    yield "seed: 0"
+
+
+def _missing(draft: Draft) -> Iterator[str]:
+    given = draft.request.reading.missing
+    if given and not draft.missing:
+        yield _entry("missing", given, "these mean no answer")
+    elif draft.missing:
+        yield "  # Likely codes for no answer. They count as answers until you uncomment them."
+        yield "  missing:" if given else "  # missing:"
+        if given:
+            yield f'    "*": {_value(given)}'
+        for column, codes in draft.missing.items():
+            yield f"  #   {scalar(column)}: {_value(codes)}"
+
+
+def _entry(key: str, value: Any, comment: str | None = None) -> str:
+    remark = f"  # {comment}" if comment else ""
+    line = f"  {key}: {_value(value)}"
+    if len(line) <= _WIDTH or isinstance(value, str):
+        return line + remark
+    # Only the spaces between items may break, so those inside one are hidden meanwhile.
+    items = ", ".join(scalar(item).replace(" ", "\0") for item in value)
+    lines = textwrap.wrap(items, _WIDTH - 4, break_long_words=False, break_on_hyphens=False)
+    body = "".join(f"    {line}\n" for line in lines).replace("\0", " ")
+    return f"  {key}: [{remark}\n{body}    ]"
+
+
+def _value(value: Any) -> str:
+    return scalar(value) if isinstance(value, str) else f"[{', '.join(map(scalar, value))}]"
+
+
+def _relative(path: Path, folder: Path) -> str:
+    absolute = path.parent.resolve() / path.name
+    try:
+        return Path(os.path.relpath(absolute, folder.resolve())).as_posix()
+    except ValueError:  # on another Windows drive
+        return absolute.as_posix()

@@ -1,0 +1,104 @@
+"""The records that a model abstains on, riskiest first, with what a person needs to decide them."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from plugdx_runtime import DataWarning
+from plugdx_runtime.internal import Column, spell
+
+from .._model.model import Model
+from .._records.records import read_inputs
+from .._statistics.coverage import Array
+from .._tables import Table, write_table
+
+Block = tuple[Table, pd.DataFrame]
+#: For one record: label -> (weight in log odds, what to show).
+_Reasons = dict[str, list[tuple[float, str]]]
+
+_SUGGESTIONS, _REASONS = 5, 3
+_LEAST_WEIGHT = 0.05
+
+
+def queueing(model: Model, blocks: Iterable[Block], path: Path) -> Iterator[Block]:
+    """Pass blocks of predictions through, and write their queue after the last of them."""
+    with TemporaryDirectory() as scratch:  # refuse an unknown format before any work
+        write_table([], Path(scratch, path.name))
+    if model.manifest["cutoff"] is None:
+        message = (
+            "the model has no cut-off, so only records with no usable input are queued. "
+            "Set one with `plugdx certify`, or with 'cutoff' or 'share' under 'abstention'"
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+    parts = []
+    for table, predictions in blocks:
+        rows = np.flatnonzero(predictions["abstain"])
+        parts.append(_entries(model, table.take(rows), predictions.iloc[rows]))
+        yield table, predictions
+    queue = pd.concat([part for part in parts if len(part)] or parts)
+    write_table([queue.sort_values("risk", ascending=False, kind="stable")], path)
+
+
+def _entries(model: Model, table: Table, predictions: pd.DataFrame) -> pd.DataFrame:
+    probabilities = predictions[[f"p_{label}" for label in model.labels]].to_numpy()
+    reasons: list[_Reasons] = [{} for _ in range(len(table))]
+    if reasons:
+        columns = read_inputs(table, model._schema)
+        _add_answers(model, columns, probabilities, reasons)
+        _add_spans(model, columns, reasons)
+    ids = [name for name in predictions if name == model._schema.id]
+    return pd.DataFrame(
+        {
+            "file_row" if "row" in ids else "row": table._rows,
+            **{name: predictions[name].to_numpy() for name in (*ids, "risk", "labels")},
+            "suggestions": [_suggestions(model, row) for row in probabilities],
+            "evidence": [_evidence(found) for found in reasons],
+            "flags": predictions["flags"].to_numpy(),
+        }
+    )
+
+
+def _suggestions(model: Model, probabilities: Array) -> str:
+    """The likeliest labels, and always all that are assigned."""
+    order = np.argsort(-probabilities, kind="stable")
+    assigned = probabilities >= model._runtime._thresholds
+    shown = [label for rank, label in enumerate(order) if rank < _SUGGESTIONS or assigned[label]]
+    return " | ".join(f"{model.labels[label]} {probabilities[label]:.0%}" for label in shown)
+
+
+def _evidence(reasons: _Reasons) -> str:
+    def strongest(found: list[tuple[float, str]]) -> str:
+        return ", ".join([*dict.fromkeys(text for _, text in sorted(found)[::-1])][:_REASONS])
+
+    return " | ".join(f"{label}: {strongest(found)}" for label, found in reasons.items() if found)
+
+
+def _add_answers(
+    model: Model, columns: Mapping[str, Column], probabilities: Array, reasons: list[_Reasons]
+) -> None:
+    """An answer's weight is how far an assigned label's log odds fall without it."""
+    runtime = model._runtime
+    if not runtime._coder.answers:
+        return
+    coded, assigned = runtime._code(columns, len(reasons)), probabilities >= runtime._thresholds
+    for place, question in enumerate(runtime._coder.answers):
+        answers = coded.answers.copy()
+        answers[:, place] = np.nan
+        without, _ = runtime._score(replace(coded, answers=answers))
+        falls = np.subtract(*logit(np.clip([probabilities, without], 1e-6, 1 - 1e-6)))
+        for row, label in np.argwhere(assigned & (falls >= _LEAST_WEIGHT)):
+            shown = f"{question.name} = {spell(columns[question.name][row])}"
+            reasons[row].setdefault(model.labels[label], []).append((falls[row, label], shown))
+
+
+def _add_spans(model: Model, columns: Mapping[str, Column], reasons: list[_Reasons]) -> None:
+    for row, found in enumerate(reasons if model.manifest["texts"] else ()):
+        record = {name: column[row] for name, column in columns.items()}
+        for label, spans in model._runtime.evidence(record).items():
+            found.setdefault(label, []).extend((s["weight"], f"“{s['text']}”") for s in spans)

@@ -1,0 +1,55 @@
+"""Self-contained HTML reports and their JSON, and the folder that they are written to."""
+
+import base64
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from plugdx_runtime import UserError
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("plugdx", "_workflows/reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters |= {"image": _image, "number": _number, "count": "{:,}".format}
+    return environment.get_template(template).render(values)
+
+
+def strict_json(content: Mapping[str, Any]) -> str:
+    return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def check_writable(out: Path) -> None:
+    """Refuse, before any work, a place that cannot become a folder of results."""
+    nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
+    if not nearest.is_dir():
+        raise UserError(f"{nearest} is a file; the output is a folder")
+    if not os.access(nearest, os.W_OK):
+        raise UserError(f"{nearest} cannot be written to; name another folder for the output")
+
+
+def write_files(out: Path, files: Mapping[str, str]) -> None:
+    """None takes its name until all are written. Other files in ``out`` stay as they are."""
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".plugdx-", dir=out) as drafts:
+        for name, text in files.items():
+            Path(drafts, name).write_text(text, encoding="utf-8")
+        for name in files:
+            Path(drafts, name).replace(out / name)
+
+
+def _image(svg: str) -> str:
+    """As the source of an ``img``, where an SVG can neither run a script nor fetch anything."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def _number(value: float | None, pattern: str = ".3f") -> str:
+    return "–" if value is None else format(value, pattern).replace("-", "−")

@@ -1,0 +1,141 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import plugdx
+from plugdx._config.file import read_config
+
+
+@pytest.fixture
+def init(cli, tmp_path):
+    def init(frame, *arguments, **saving):
+        frame.to_csv(tmp_path / "export.csv", index=False, **saving)
+        config = tmp_path / "configs" / "fever.yaml"
+        status, out, err = cli("init", tmp_path / "export.csv", *arguments, "--out", config)
+        return status, out + err, read_config(config).values["data"] if config.exists() else None
+
+    return init
+
+
+@pytest.fixture
+def export(make_visits):
+    rows = np.arange(200)
+    return make_visits(200).assign(
+        patient_no=rows // 2 + 500,
+        seen=pd.date_range("2024-01-01", periods=200),
+        form="v2",
+        comment=[f"came back on day {row} with a cough" for row in rows],
+        vaccinated=np.where(rows % 10, rows % 2, 9),
+        weight=np.where(rows % 50, 5 + rows % 17, -999),
+    )
+
+
+def test_an_excel_export_trains_in_two_commands(export, cli, tmp_path):
+    export.to_excel(tmp_path / "export.xlsx", index=False, startrow=2)
+    config = tmp_path / "fever.yaml"
+    assert cli("init", tmp_path / "export.xlsx", "--targets", "dx_*", "--out", config)[0] == 0
+    assert cli("train", config, "--out", tmp_path / "model", "--set", "folds=1")[0] == 0
+    predictions = plugdx.load(tmp_path / "model").predict(tmp_path / "export.xlsx")
+    assert list(predictions["child"]) == list(export["child"])
+    ill = export["dx_malaria"] == 1
+    assert predictions["p_dx_malaria"][ill].mean() > predictions["p_dx_malaria"][~ill].mean() + 0.2
+
+
+def test_what_is_no_question_is_set_aside_with_its_reason(init, export):
+    _, printed, data = init(export, "--targets", "dx_*")
+    assert (data["train"], data["id"]) == ("../export.csv", "child")
+    reasons = {"patient_no": "identifier", "seen": "dates", "form": "constant", "comment": "free"}
+    assert data["exclude"] == list(reasons)
+    lines = {line.split()[0]: line for line in printed.splitlines()[: export.shape[1] + 1]}
+    assert set(export) <= set(lines)
+    assert all(reason in lines[column] for column, reason in reasons.items())
+
+
+def test_guesses_are_pointed_out_and_wait_to_be_uncommented(init, export, tmp_path):
+    _, printed, data = init(export, "--targets", "dx_*")
+    assert all(x in printed for x in ("'vaccinated': 9", "'weight': -999", "'patient_no' repeats"))
+    assert not {"missing", "patient"} & set(data)
+    config = tmp_path / "configs" / "fever.yaml"
+    text = config.read_text()
+    for start in ("patient:", "missing:", "  "):
+        text = text.replace(f"  # {start}", f"  {start}")
+    config.write_text(text)
+    data = read_config(config).values["data"]
+    assert data["patient"] == "patient_no"
+    assert data["missing"] == {"vaccinated": ["9"], "weight": ["-999"]}
+
+
+def test_a_column_that_gives_a_target_away_is_pointed_out(init, export):
+    export["treated"] = export["dx_malaria"].map({0: "none", 1: "ACT"})
+    assert "'treated' alone settles 'dx_malaria'" in init(export, "--targets", "dx_*")[1]
+
+
+def test_an_unreadable_cell_is_shown_and_its_column_stays_a_question(init, export):
+    export["temp"] = export["temp"].astype(object).mask(export.index == 3, "1.2.3")
+    _, printed, data = init(export, "--targets", "dx_*")
+    assert "row 5, column 'temp': '1.2.3'" in printed
+    assert "temp" not in data["exclude"]
+
+
+def test_notes_get_their_id_and_separator(init, make_notes):
+    notes = make_notes(60)
+    notes["labels"] = notes["labels"].str.replace("|", ";")
+    _, _, data = init(notes, "--text", "text", "--labels", "labels")
+    assert data == {
+        **{"type": "notes", "train": "../export.csv", "id": "id"},
+        **{"text": ["text"], "labels": "labels", "separator": ";"},
+    }
+
+
+def test_odd_names_and_reading_options_survive_in_the_config(init):
+    names = ["no", "042", "a: b #c", "x\ny", *(f"long, long name {n}" for n in range(9))]
+    frame = pd.DataFrame(1, range(4), names).assign(é=[3, 5, 6, 4], dx=[0, 1, 0, 1])
+    options = ("--columns", *frame, "--encoding", "cp1252", "--missing", "-9")
+    _, _, data = init(frame, "--targets", "dx", *options, header=False, encoding="cp1252")
+    assert (data["columns"], data["exclude"]) == (list(frame), names)
+    assert (data["encoding"], data["missing"]) == ("cp1252", ["-9"])
+
+
+def test_an_edited_config_is_not_replaced_unasked(init, export):
+    init(export, "--targets", "dx_*")
+    status, printed, data = init(export, "--targets", "dx_malaria")
+    assert (status, data["targets"]) == (2, ["dx_*"])
+    assert "--force" in printed
+    assert init(export, "--targets", "dx_malaria", "--force")[2]["targets"] == ["dx_malaria"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--targets", "diag*"], "no column 'diag*'"),
+        (["--targets", "age"], "column 'age'"),
+        (["--text", "comment"], "--labels"),
+    ],
+)
+def test_a_wrong_request_writes_nothing(init, export, arguments, message):
+    status, printed, data = init(export, *arguments)
+    assert (status, data) == (2, None)
+    assert message in printed
+
+
+def test_a_lone_target_never_turns_unknown_into_no(init, export):
+    outcome = export.dx_malaria.map({0: "negative", 1: "positive"}).mask(export.index % 3 == 0)
+    status, printed, _ = init(export.assign(outcome=outcome), "--targets", "outcome")
+    assert status == 2 and "67 empty cells" in printed
+    outcome = export.dx_malaria.map({0: "no", 1: "yes"}).mask(export.index == 5, "maybe")
+    status, printed, _ = init(export.assign(outcome=outcome), "--targets", "outcome")
+    assert status == 2 and "'maybe'" in printed
+
+
+def test_numbers_are_told_from_dates_and_identifiers_by_their_names(init, export):
+    rows = np.arange(200)
+    more = {"PT": 10 + rows % 15, "visit_date": 20240101 + rows % 28, "study_code": rows * 77 % 991}
+    _, _, data = init(export.assign(**more), "--targets", "dx_*")
+    assert set(more) & set(data["exclude"]) == {"visit_date", "study_code"}
+
+
+def test_a_named_id_that_repeats_is_pointed_out(init, export):
+    _, printed, _ = init(
+        export.assign(child=export.index // 4), "--targets", "dx_*", "--id", "child"
+    )
+    assert "'child' repeats" in printed
