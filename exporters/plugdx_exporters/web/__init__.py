@@ -10,10 +10,12 @@ from plugdx.exporting import ConfigPath, Exporter, Options, write_manifest
 from plugdx_runtime import Model
 
 from .._packing import pack_model
-from ._description import describe, label_names
+from ._description import describe, label_names, languages
 from ._engine import copy_engine
 from ._site import write_site
 from ._support import check_supported
+from ._unworded import warn_unworded
+from ._words import ENGLISH, read_words
 
 
 class Web(Exporter):
@@ -26,25 +28,36 @@ class Web(Exporter):
         title: str | None = None
         #: A table with the columns ``label`` and ``name``: what people see for each label.
         label_names: ConfigPath | None = None
-        #: For a model with no cut-off: the page is not sure when, by the model's probabilities,
-        #: the chance of any wrong or missed label is above this.
+        #: A label that the model assigns is shown as likely if the chance that it is wrong is at
+        #: most this, and otherwise as open.
         doubt: Annotated[float, Field(ge=0, le=1)] = 0.25
+        #: A diagnosis that the model does not assign is shown as ruled out below this probability.
+        ruled_out: Annotated[float, Field(ge=0, le=1)] = 0.05
+        #: Translations of the page's own words, each named by its language, such as ``sw.json``.
+        words: ConfigPath | list[ConfigPath] = []
+        #: The language in which the page opens; by default the browser's, if the page has it.
+        language: str | None = None
         #: A folder that holds the package onnxruntime-web, to do without npm.
         onnxruntime: ConfigPath | None = None
 
     def export(self, model: Model, out: Path) -> None:
         options = self.options
         check_supported(model)
-        shown = {"label_names": label_names(model, options.label_names), "doubt": options.doubt}
+        words = read_words(options.words if isinstance(options.words, list) else [options.words])
+        shown = {
+            "label_names": label_names(model, options.label_names),
+            "languages": languages(model, words, options.language),
+            **options.model_dump(include={"doubt", "ruled_out", "language"}),
+        }
         packed = pack_model(model, out, options.int8)
         copy_engine(options.onnxruntime, out / "onnxruntime")
-        manifest = packed.manifest
+        description = describe(packed) | shown
+        warn_unworded(description)
         header = {
             "title": options.title or model.folder.resolve().name,
-            "intended_use": manifest["config"].get("intended_use"),
-            "certificate": manifest.get("certificate"),
-            "model": manifest["files"]["model.onnx"][:8],
+            "intended_use": packed.manifest["config"].get("intended_use"),
+            "language": next(tag for tag in (options.language, ENGLISH) if tag in words),
             "plugdx": version("plugdx"),
         }
-        write_site(out, describe(packed) | shown, header)
-        write_manifest(out, manifest)
+        write_site(out, description, header, words)
+        write_manifest(out, packed.manifest)

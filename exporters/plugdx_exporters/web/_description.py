@@ -1,31 +1,89 @@
 """What the page is told of its model, with the synthetic records by which it checks itself."""
 
+import hashlib
+import json
+import re
 import unicodedata
 import warnings
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from plugdx.exporting import synthetic_records
 from plugdx_runtime import DataWarning, Model, UserError
 
+from ._words import ENGLISH, TAG
+
 _CHECKS = 8
+_CHECKED_LABELS = 100  # the likeliest of each check
+_FOR_TRAINING = {"config", "network", "plugins", "data", "scores", "files", "checksum"}
+_NAMED = {"english": "en", "french": "fr", "français": "fr", "spanish": "es", "español": "es"}
 
 
 def describe(model: Model) -> dict[str, Any]:
+    """The manifest, without what only training needs, and with its schema's chief parts on top."""
     manifest = model.manifest
+    schema = dict(manifest["schema"])
     return {
-        **{key: manifest[key] for key in ("pipeline", "texts", "thresholds", "cutoff")},
-        "labels": model.labels,
-        "questions": manifest["schema"]["questions"],
+        **{key: value for key, value in manifest.items() if key not in _FOR_TRAINING},
+        "identity": identity(model),
+        "labels": schema.pop("labels"),
+        "questions": [_question(question) for question in schema.pop("questions")],
+        "schema": schema,
         "decoded": list(manifest["decoded"].items()),
         "checks": _checks(model),
     }
 
 
+def identity(model: Model) -> str:
+    """Eight characters that change with the graph, or with anything that decides on its results."""
+    manifest = model.manifest
+    content = {key: value for key, value in manifest.items() if key not in ("files", "checksum")}
+    text = json.dumps([content, manifest["files"]["model.onnx"]], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def languages(model: Model, worded: Iterable[str], first: str | None) -> list[str]:
+    """The languages to choose from: the form's own, its translations, and the page's."""
+    schema = model.manifest["schema"]
+    translated = [name for q in schema["questions"] for name in q.get("translations") or ()]
+    names = [schema.get("language"), ENGLISH, *translated, *worded]
+    tags = list(dict.fromkeys(_tag(name) for name in names if name))
+    if first not in (None, *tags):
+        raise UserError(
+            f"the page has no language '{first}', only {', '.join(tags)}. "
+            "Add one with --set words=FILE"
+        )
+    return tags
+
+
+def _tag(language: str) -> str:
+    """A form names a language as ``French (fr)``, or just by a word."""
+    if found := re.search(rf"\(({TAG})\)\s*$", language):
+        return found[1]
+    return _NAMED.get(language.casefold(), language)
+
+
+def _question(question: Mapping[str, Any]) -> dict[str, Any]:
+    """With its choices' order as a list, since JavaScript sorts the keys that are numbers."""
+
+    def tagged(part: Mapping[str, Any]) -> dict[str, Any]:
+        translations = part.get("translations") or {}
+        return {**part, "translations": {_tag(name): x for name, x in translations.items()}}
+
+    return tagged(question) | {
+        "choice_order": question.get("choice_order") or list(question["choices"]),
+        "multiple": question.get("multiple") and tagged(question["multiple"]),
+    }
+
+
 def label_names(model: Model, path: Path | None) -> list[str]:
-    """What people see for each label: its name in the table at ``path``, or else itself."""
+    """What people see for each label: its name in the table at ``path``, or else in the model."""
+    named = model.manifest["schema"].get("names") or {}
     if path is None:
-        return model.labels
+        return [named.get(label, label) for label in model.labels]
     from plugdx.data import read_table  # brings pandas, which the rest does without
 
     table = read_table(path, expect=["label", "name"])
@@ -38,7 +96,7 @@ def label_names(model: Model, path: Path | None) -> list[str]:
             raise UserError(f"{table.where(row)}: the label '{label}' has a second name; keep one")
     if not given.keys() & set(model.labels):
         raise UserError(f"{path} names none of the model's labels, such as '{model.labels[0]}'")
-    return [given.get(label, label) for label in model.labels]
+    return [given.get(label) or named.get(label, label) for label in model.labels]
 
 
 def _checks(model: Model) -> list[dict[str, Any]]:
@@ -53,14 +111,19 @@ def _checks(model: Model) -> list[dict[str, Any]]:
     ]
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         predictions = model.predict(records)
-    return [
-        {
-            "record": list(record.items()),
-            "probabilities": [round(prediction[f"p_{label}"], 7) for label in model.labels],
-            "risk": prediction["risk"],
-        }
-        for record, prediction in zip(records, predictions, strict=True)
-    ]
+    checks = []
+    for record, prediction in zip(records, predictions, strict=True):
+        probabilities = np.array([prediction[f"p_{label}"] for label in model.labels])
+        labels = np.argsort(-probabilities)[:_CHECKED_LABELS]
+        checks.append(
+            {
+                "record": list(record.items()),
+                "labels": labels.tolist(),
+                "probabilities": probabilities[labels].round(7).tolist(),
+                "risk": prediction["risk"],
+            }
+        )
+    return checks
 
 
 def _untidy(note: str) -> str:

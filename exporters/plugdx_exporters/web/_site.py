@@ -10,11 +10,15 @@ from typing import Any
 
 import jinja2
 
+from ._words import BUILT_IN, Words
+
 _PAGE = Path(__file__).with_name("page")
 _WORKER = "service-worker.js"
 
 
-def write_site(out: Path, description: Mapping[str, Any], header: Mapping[str, Any]) -> None:
+def write_site(
+    out: Path, description: Mapping[str, Any], header: Mapping[str, Any], words: Mapping[str, Words]
+) -> None:
     """Add the page to a folder that holds a model and the engine. ``header`` fills index.html."""
     sources = _hashes(out)
     del sources["manifest.json"]
@@ -23,14 +27,17 @@ def write_site(out: Path, description: Mapping[str, Any], header: Mapping[str, A
         for name, digest in sources.items()
     }
     content = json.dumps({**description, "files": files}, allow_nan=False)
-    everything = repr([content, header, _hashes(_PAGE)])
+    everything = repr([content, header, words, _hashes(_PAGE)])
     version = f"app-{hashlib.sha256(everything.encode()).hexdigest()[:16]}"
 
     app = shutil.copytree(_PAGE / "app", out / version, copy_function=shutil.copyfile)
     (app / "model.json").write_text(content, encoding="utf-8")
+    (app / "words.js").write_text(f"export default {json.dumps(words)};\n", encoding="utf-8")
+    shutil.copytree(BUILT_IN, out / "words", copy_function=shutil.copyfile)  # to translate from
     (app / "install.json").write_text(json.dumps(_installable(header["title"])), encoding="utf-8")
     index = jinja2.Template((_PAGE / "index.html").read_text(encoding="utf-8"), autoescape=True)
-    (out / "index.html").write_text(index.render(app=version, **header), encoding="utf-8")
+    page = index.render(app=version, words=words[header["language"]], **header)
+    (out / "index.html").write_text(page, encoding="utf-8")
 
     saved = {file["address"]: file["integrity"] for file in files.values()}
     saved |= {f"{version}/{name}": _integrity(digest) for name, digest in _hashes(app).items()}

@@ -20,13 +20,19 @@ class Tab:
     """A page in a fresh browser profile, with all that it requested and all that went wrong."""
 
     def __init__(self, browser, **settings):
-        self.context = browser.new_context(**settings)
+        self.context = browser.new_context(**{"reduced_motion": "reduce", **settings})
         self.context.set_default_timeout(PATIENCE_MS)
-        self.requests, self.faults = [], []
+        self.requests, self.faults, self.leaves = [], [], True
         self.context.on("request", lambda request: self.requests.append(request))
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.faults.append(error))
-        self.page.on("dialog", lambda dialog: (self.faults.append(dialog), dialog.dismiss()))
+        self.page.on("dialog", self._asked)
+
+    def _asked(self, dialog):
+        """Only the question before leaving is expected, and ``leaves`` answers it."""
+        if dialog.type != "beforeunload":
+            self.faults.append(dialog)
+        return dialog.accept() if self.leaves else dialog.dismiss()
 
     def open(self, address):
         self.page.goto(address)
@@ -40,11 +46,27 @@ class Tab:
         self.page.click("#restart")
         return self.settle()
 
+    def press(self, selector):
+        self.page.click(selector)
+        return self.settle()
+
+    def choose(self, question):
+        self.page.click("#open summary")
+        if self.page.is_visible("#open input"):
+            self.page.fill("#open input", question)
+        return self.press(f"#open [data-question={question}] button")
+
     def answer(self, question, value):
         """Pick a question from the list, and type its answer or press the choice of that name."""
-        self.page.click("#open summary")
-        self.page.click(f"#open [data-question={question}] button")
-        return self.give(value)
+        return self.choose(question).give(value)
+
+    def finish(self):
+        return self.press("#finish") if self.page.locator("#finish").count() else self
+
+    def saved_file(self, button):
+        with self.page.expect_download() as download:
+            self.page.click(button)
+        return download.value
 
     def give(self, value):
         if self.page.locator("#field").count():
@@ -66,6 +88,17 @@ class Tab:
     def probabilities(self):
         script = "rows => rows.map((row) => [row.dataset.label, +row.dataset.probability])"
         return dict(self.page.locator("#bars li").evaluate_all(script))
+
+    @property
+    def standing(self):
+        """The group in which each label is shown."""
+        script = """rows => rows.map((row) =>
+            [row.dataset.label, row.closest("[data-standing]")?.dataset.standing])"""
+        return dict(self.page.locator("#bars li").evaluate_all(script))
+
+    @property
+    def state(self):
+        return self.page.get_attribute("#verdict", "data-state")
 
     @property
     def verdict(self):
@@ -147,4 +180,6 @@ def clinic(make_visits, tmp_path_factory):
 @pytest.fixture(scope="session")
 def clinic_site(clinic, tmp_path_factory):
     out = tmp_path_factory.mktemp("sites") / "clinic"
-    return _export(clinic.folder, out, "title=</title><b>Fever</b>")
+    arabic = out.with_name("ar.json")
+    arabic.write_text('{"skip": "تخطي", "answers": "الإجابات ({count})"}', encoding="utf-8")
+    return _export(clinic.folder, out, "title=</title><b>Fever</b>", f"words={arabic}")

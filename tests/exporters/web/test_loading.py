@@ -5,16 +5,69 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
-
-from plugdx.exporting import write_manifest
 
 
 @pytest.fixture
 def site(clinic_site, tmp_path):
     return shutil.copytree(clinic_site, tmp_path / "root" / "a folder")
+
+
+class Unreliable(ThreadingHTTPServer):
+    """Serves a folder on loopback. ``faults`` maps a file's name to what answers for it."""
+
+    request_queue_size = 64
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), partial(Faulty, directory=folder))
+        self.address = f"http://127.0.0.1:{self.server_port}/"
+        self.faults, self.offline, self.closing = {}, False, threading.Event()
+
+    def handle_error(self, *_):
+        """The browser hung up."""
+
+
+class Faulty(SimpleHTTPRequestHandler):
+    extensions_map = {".js": "text/javascript"}
+
+    def do_GET(self):
+        name = self.path.split("?")[0].rsplit("/")[-1]
+        if not self.server.offline:
+            self.server.faults.get(name, SimpleHTTPRequestHandler.do_GET)(self)
+
+    def end_headers(self):
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+    def log_message(self, *_):
+        pass
+
+    def cut(self):
+        with self.send_head() as file:
+            self.wfile.write(file.read(1000))
+
+    def sign_in(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(b"<title>Sign in</title>")
+
+    def hang(self):
+        self.server.closing.wait()
+
+
+@pytest.fixture
+def server(site):
+    with Unreliable(site) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
 
 
 def saved(tab):
@@ -47,15 +100,13 @@ def test_consult_serves_a_page_that_still_works_when_the_server_and_network_are_
 
 
 def test_a_new_export_at_the_same_address_replaces_the_saved_one(
-    new_tab, site, serving, export, modn_model, tmp_path
+    new_tab, site, serving, export, modn_model
 ):
-    new = shutil.copytree(modn_model.folder, tmp_path / "new")
-    write_manifest(new, modn_model.manifest | {"cutoff": 0.9})
     with serving(site.parent) as root:
         address = f"{root}a folder/"
         tab = saved(new_tab().open(address))
         assert tab.page.is_hidden("#outdated")
-        export(new, site)
+        export(modn_model.folder, site)
         tab.restart()
         expect(tab.page.locator("#outdated")).to_be_visible()
         saved(tab.open(address))
@@ -67,23 +118,58 @@ def test_a_new_export_at_the_same_address_replaces_the_saved_one(
     }""")
     assert len(list(site.glob("app-*"))) == len(tab.page.evaluate("caches.keys()")) == 1
     tab.context.set_offline(True)
-    assert tab.open(address).page.title() == "new"
-    assert "within the model's cut-off of 0.90" in tab.answer("age", "30").verdict
+    assert tab.open(address).page.title() == "fever"
+    assert tab.page.is_hidden("#outdated")
 
 
-def test_the_first_reload_after_a_new_export_shows_it_and_a_withdrawn_page_stays_withdrawn(
-    new_tab, site, serving, export, clinic
+def opened_offline(tab, server):
+    """The title of the page that opens with no network, and whether it is marked as outdated."""
+    server.offline = True
+    page = saved(tab.open(server.address)).page
+    server.offline = False
+    assert tab.probabilities
+    return page.title(), page.is_visible("#outdated")
+
+
+def test_the_old_page_stays_and_is_marked_until_a_new_one_has_arrived_whole(
+    new_tab, site, server, export, modn_model
 ):
-    with serving(site) as address:
-        tab = saved(new_tab().open(address))
-        export(clinic.folder, site, "title=Second")
-        tab.page.reload()
-        assert tab.page.title() == "Second"
-        saved(tab.settle())
-        shutil.rmtree(site)
-        assert tab.page.reload().status == 404
+    tab = saved(new_tab().open(server.address))
+    old = tab.page.title()
+    export(modn_model.folder, site, "title=New")
+    server.faults["model.onnx"] = Faulty.cut
+    tab.page.goto(server.address, wait_until="commit")
+    expect(tab.page.locator("#outdated")).to_be_visible()
+    assert saved(tab).page.title() == old and tab.page.url == server.address
+    assert opened_offline(tab, server) == (old, True)
+    server.faults.clear()
+    assert saved(tab.open(server.address)).page.title() == "New"
+    assert opened_offline(tab, server) == ("New", False)
+
+
+def test_the_saved_page_survives_a_sign_in_page_and_a_hung_load_but_not_its_withdrawal(
+    new_tab, site, server, export, clinic
+):
+    tab = saved(new_tab().open(server.address))
+    old = tab.page.title()
+    server.faults = dict.fromkeys(["", "index.html", "service-worker.js"], Faulty.sign_in)
+    with tab.page.expect_response("**/index.html"):
+        tab.restart()
+    assert tab.open(server.address).page.title() == "Sign in"
+    assert opened_offline(tab, server) == (old, False)
+
+    server.faults = {"": Faulty.hang}
+    assert saved(tab.open(server.address)).page.title() == old
+    server.faults.clear()
+    export(clinic.folder, site, "title=New")
+    assert saved(tab.open(server.address)).page.title() == "New"
+    assert opened_offline(tab, server) == ("New", False)
+
+    shutil.rmtree(site)
+    assert tab.page.reload().status == 404
+    server.offline = True
     with pytest.raises(Exception, match="ERR_"):
-        tab.page.goto(address)
+        tab.page.goto(server.address)
 
 
 def shift_a_check(site):

@@ -36,7 +36,13 @@ def coder(deeptag_model, export, tmp_path_factory):
     manifest = plugdx_runtime.load(folder).manifest
     assert manifest["files"]["model.onnx"] != deeptag_model.manifest["files"]["model.onnx"]
     texts = [text | {"limit": 700} for text in manifest["texts"]]
-    certificate = {"statement": "At most <1> in 10.", "assumption": "Like notes only."}
+    certificate = {
+        "risk": 0.03,
+        "confidence": 0.95,
+        "error": "label",
+        "statement": "At most <1> in 10.",
+    }
+    certificate |= {"observed_precision": 0.6, "observed_recall": 0.5, "observed_any_error": 0.9}
     risks = sorted(
         row["risk"]
         for row in plugdx_runtime.load(folder).predict([{"text": note} for note in DOUBTFUL])
@@ -88,7 +94,6 @@ def test_markup_in_a_note_or_a_name_stays_text(tab):
     tab.paste(NOTE)
     assert tab.page.text_content(".marked") == NOTE
     assert "Otite <b>aiguë</b>" in tab.page.inner_text("#bars")
-    assert "At most <1> in 10." in tab.page.inner_text("#certificate")
     assert tab.page.locator("body :is(img, b)").count() == 0
 
 
@@ -97,6 +102,14 @@ def test_a_note_needs_review_when_python_abstains(tab, coder):
     abstains = [row["abstain"] for row in coder.predict([{"text": note} for note in notes])]
     assert not all(abstains) and sum(abstains) > 1
     assert [tab.paste(note).verdict.startswith("Needs review") for note in notes] == abstains
+
+
+def test_a_promise_by_label_stands_beside_the_result_in_plain_words_and_is_never_green(tab, coder):
+    accepted = (note for note in DOUBTFUL if not coder.predict([{"text": note}])[0]["abstain"])
+    assert tab.paste(next(accepted)).state == "open"
+    assert "95% confidence: at most 3% of the yes-or-no decisions" in tab.verdict
+    assert "60% of its suggestions were right" in tab.verdict
+    assert "90% of accepted results had an error" in tab.verdict
 
 
 def test_a_cut_note_is_flagged(tab):

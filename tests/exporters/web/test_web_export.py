@@ -3,14 +3,19 @@
 import http.client
 import json
 import os
+import re
 import shutil
+import warnings
 from urllib.parse import urlsplit
 
 import pytest
 
+import plugdx
 import plugdx_runtime
 from plugdx.exporting import write_manifest
+from plugdx_exporters.web._description import identity
 from plugdx_exporters.web._engine import PACKAGE
+from plugdx_exporters.web._words import BUILT_IN, read_words
 
 
 @pytest.fixture
@@ -88,6 +93,67 @@ def test_a_named_folder_stands_in_for_npm(clinic, export, refusal, no_npm, tmp_p
 def test_label_names_that_cannot_be_right_are_refused(refusal, tmp_path, rows, reason):
     (tmp_path / "names.csv").write_text(rows)
     assert reason in refusal(f"label_names={tmp_path / 'names.csv'}")
+
+
+def described(site):
+    return json.loads(next(site.glob("app-*/model.json")).read_bytes())
+
+
+def test_the_export_lists_what_lacks_wording_choices_or_names(cli, clinic, tmp_path):
+    status, _, errors = cli("export", clinic.folder, "--format", "web", "--out", tmp_path / "site")
+    assert status == 0
+    assert "no 'wording' (6): age, cough, rdt, noise, site, story\n" in errors
+    assert "no 'choices' (1): rdt\n" in errors
+    assert "no name (1): dx_malaria\n" in errors
+
+
+def test_a_model_keeps_its_identity_in_an_export_and_its_certified_copy_has_another(
+    clinic, clinic_site, make_visits, tmp_path
+):
+    visits = make_visits(300, seed=3).drop(columns="site")
+    visits = visits.rename(columns={"dx_pneumonia": min(clinic.labels)})
+    with warnings.catch_warnings(action="ignore"):
+        certified = plugdx.certify(clinic.folder, visits, tmp_path / "certified", risk=0.45)
+    folders = (clinic.folder, clinic_site, certified.folder)
+    plain, exported, copy = (identity(plugdx_runtime.load(folder)) for folder in folders)
+    assert described(clinic_site)["identity"] == plain == exported != copy
+
+
+def test_each_built_in_language_has_every_word_and_the_page_uses_them_all():
+    english = json.loads((BUILT_IN / "en.json").read_bytes())
+    for name in ("fr.json", "es.json"):
+        assert list(json.loads((BUILT_IN / name).read_bytes())) == list(english)
+    assert read_words(list(BUILT_IN.glob("*.json"))).keys() == {"en", "es", "fr"}
+    code = "".join(path.read_text("utf-8") for path in BUILT_IN.with_name("page").rglob("*.*"))
+    assert set(re.findall(r'(?:say\(|sayIn\(\w+, |Refusal\()"(\w+)"', code)) <= english.keys()
+
+
+def test_a_translation_may_change_some_words_and_is_told_which_it_lacks(tmp_path):
+    (tmp_path / "fr-CA.json").write_text('{"skip": "Sauter", "yes": ""}', encoding="utf-16")
+    (tmp_path / "sw.json").write_text('{"yes": "Ndiyo"}', encoding="utf-8-sig")
+    with pytest.warns(plugdx.DataWarning, match="sw.json leaves these words in English: review"):
+        words = read_words([tmp_path / "fr-CA.json", tmp_path / "sw.json"])
+    assert [words["fr-CA"][key] for key in ("skip", "yes")] == ["Sauter", "Oui"]
+    assert [words["sw"][key] for key in ("skip", "yes")] == ["Skip", "Ndiyo"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("swahili.json", "{}", "name the file by its language"),
+        ("sw.json", '{"skip": "Ruka",}', "line 1 column"),
+        ("sw.json", '{"skipp": "Ruka"}', "Did you mean 'skip'"),
+        ("sw.json", '{"answers": "Majibu ({idadi})"}', "in braces: {count}"),
+        ("sw.json", '["Ruka"]', "a text for each key"),
+    ],
+)
+def test_a_translation_that_cannot_be_right_is_refused(refusal, tmp_path, name, content, reason):
+    (tmp_path / name).write_text(content)
+    assert reason in refusal(f"words={tmp_path / name}")
+
+
+def test_a_language_that_the_page_lacks_is_refused(refusal):
+    assert "only en, es, fr" in refusal("language=sw")
 
 
 def changed_copy(model, folder, **settings):

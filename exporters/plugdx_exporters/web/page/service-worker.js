@@ -1,11 +1,13 @@
 // Keeps one version of the page for offline use. The exporter prepends VERSION and FILES.
 //
 // Every address but the page's own names its content, so a saved file is never out of date. The
-// page itself is asked of the network first, and it decides which version is loaded.
+// page itself is asked of the network first, and it decides which version is loaded. A saved
+// version goes only once its successor is whole, or once the server says that the page is gone.
 
 const PAGE = self.registration.scope;
 const PREFIX = `plugdx ${PAGE} `;
 const CACHE = PREFIX + VERSION;
+const OUTDATED = `${PAGE}?outdated`; // in the cache while a newer version is known
 const PATIENCE_MS = 5000;
 
 self.addEventListener("install", (event) => event.waitUntil(save().then(() => self.skipWaiting())));
@@ -17,12 +19,13 @@ self.addEventListener("activate", (event) =>
 self.addEventListener("fetch", (event) => {
   const url = event.request.url.split("#")[0];
   const isPage = [PAGE, `${PAGE}index.html`].includes(url.split("?")[0]);
-  if (isPage && event.request.mode === "navigate") event.respondWith(page(event));
+  if (isPage && event.request.mode === "navigate") event.respondWith(page(url));
   else if (Object.hasOwn(FILES, url.slice(PAGE.length))) event.respondWith(file(url));
 });
 
 self.addEventListener("message", (event) => {
   if (event.data === "take over") return self.skipWaiting();
+  if (event.data.published) return event.waitUntil(remember(event.data.published));
   const answer = (saved) => event.source.postMessage({ version: VERSION, saved });
   // A browser short of space may have emptied the cache.
   event.waitUntil(
@@ -46,7 +49,7 @@ async function save() {
   await Promise.all(saving);
   if (await cache.match(PAGE)) return;
   const response = await fetch("index.html", { cache: "no-store" });
-  if (!(await isThisVersion(response))) throw new Error("another version has been published");
+  if ((await versionOf(response)) !== VERSION) throw new Error("another page is published");
   // A copy, since a response that came by redirect cannot answer a navigation.
   await cache.put(PAGE, new Response(response.body, response));
 }
@@ -56,27 +59,46 @@ async function forgetOthers() {
   await Promise.all(others.map((name) => caches.delete(name)));
 }
 
-async function page(event) {
-  const saved = await caches.match(PAGE, { cacheName: CACHE });
-  const published = publishedPage(event.request);
-  if (!saved) return published;
-  event.waitUntil(published.catch(() => {}));
-  const late = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS, saved));
-  const response = await Promise.race([published, late]).catch(() => saved);
-  return response.status >= 500 ? saved : response;
+async function page(url) {
+  const saved = await savedPage();
+  if (!saved) return fetch(url, { cache: "no-store", redirect: "manual" });
+  if (new URL(url).searchParams.has("saved")) return saved;
+  const published = await publishedPage(url).catch(() => null);
+  return published && published.status < 500 ? published : saved;
 }
 
-/** Once this version is seen to be replaced or withdrawn, it never opens again. */
-async function publishedPage(request) {
-  const response = await fetch(request.url, { cache: "no-store", redirect: "manual" });
-  if (response.ok ? !(await isThisVersion(response)) : [404, 410].includes(response.status)) {
-    await (await caches.open(CACHE)).delete(PAGE);
-  }
-  return response;
+async function savedPage() {
+  const kept = (address) => caches.match(address, { cacheName: CACHE });
+  const [saved, outdated] = await Promise.all([PAGE, OUTDATED].map(kept));
+  return saved && outdated ? revealing("outdated", saved) : saved;
 }
 
-async function isThisVersion(response) {
-  return (await response.clone().text()).includes(VERSION);
+/** What the address holds now, which may be a sign-in page and so say nothing of versions. */
+async function publishedPage(url) {
+  // A request that is left hanging would keep the next worker from taking over.
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await fetch(url, { cache: "no-store", redirect: "manual", signal });
+  if ([404, 410].includes(response.status)) await (await caches.open(CACHE)).delete(PAGE);
+  const version = await versionOf(response);
+  if (!version) return response;
+  await remember(version);
+  return version === VERSION ? response : revealing("saved", response);
+}
+
+async function remember(published) {
+  if (!(await caches.has(CACHE))) return;
+  const cache = await caches.open(CACHE);
+  await (published === VERSION ? cache.delete(OUTDATED) : cache.put(OUTDATED, new Response()));
+}
+
+async function versionOf(response) {
+  return /src="(app-[0-9a-f]{16})\/main\.js"/.exec(await response.clone().text())?.[1];
+}
+
+/** The page, with one of its hidden notices shown. */
+async function revealing(id, response) {
+  const text = await response.text();
+  return new Response(text.replace(`id="${id}" hidden`, `id="${id}"`), response);
 }
 
 async function file(url) {

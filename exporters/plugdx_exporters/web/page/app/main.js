@@ -1,46 +1,104 @@
 // Loads the model, proves that it computes what Python did, and only then shows anything.
+//
+// A view has `draw()`, which gives its cards afresh from what was entered, `close()`, `entered`,
+// and `summary()`, which says what would be kept.
 
-import { keepOffline, lookForUpdate } from "./offline.js";
+import { keepOffline, lookForUpdate, openSaved } from "./offline.js";
+import { Refusal } from "./runtime/files.js";
 import { loadModel } from "./runtime/model.js";
 import { selfCheck } from "./runtime/self-check.js";
-import { consultationView } from "./views/consultation.js";
-import { element } from "./views/elements.js";
-import { noteView } from "./views/note.js";
+import { Consultation } from "./views/consultation.js";
+import { element, fill } from "./views/elements.js";
+import { Note } from "./views/note.js";
+import { sheet } from "./views/summary.js";
+import { identityWording } from "./views/wording.js";
+import { languageName, say, startLanguage, useLanguage } from "./views/words.js";
 
 const main = document.querySelector("main");
-const restart = document.getElementById("restart");
+const byId = (id) => document.getElementById(id);
+let view = null;
+let cleared = null; // the view before "Start over", until something new is entered
 
 /** After any failure nothing on the page can be trusted, so no result stays on it. */
 function refuse(error) {
-  restart.hidden = true;
-  main.replaceChildren(
+  view = null;
+  for (const id of ["restart", "language", "cleared"]) byId(id).hidden = true;
+  const reason = error instanceof Refusal ? say(error.key, error.values) : error?.message;
+  fill(
+    main,
     element(
       "section",
       { id: "refusal", class: "card wide", role: "alert" },
-      element("h2", {}, "This page will not predict"),
-      element("p", {}, error?.message ?? String(error)),
-      element("p", { class: "muted" }, "Reload it. If this happens again, tell its publisher."),
+      element("h2", {}, say("refusal")),
+      element("p", {}, reason ?? String(error)),
+      element("p", { class: "muted" }, say("refusal_advice")),
     ),
   );
+}
+
+function show(next) {
+  view?.close();
+  view = next;
+  return view.draw(main);
+}
+
+function offerUndo(previous) {
+  cleared = previous;
+  byId("cleared").hidden = !previous;
+}
+
+function start(model) {
+  const View = model.description.pipeline === "modn" ? Consultation : Note;
+  const fresh = () => new View(model, () => offerUndo(null));
+  const startOver = () => {
+    if (view.entered) offerUndo(view);
+    show(fresh());
+    lookForUpdate();
+  };
+  byId("restart").hidden = false;
+  byId("restart").addEventListener("click", startOver);
+  byId("undo").addEventListener("click", () => {
+    show(cleared);
+    offerUndo(null);
+  });
+  // The browser may bring the page back from history, perhaps before another person.
+  addEventListener("pageshow", (event) => event.persisted && view && startOver());
+  addEventListener("beforeunload", (event) => view?.entered && event.preventDefault());
+  addEventListener("beforeprint", () => fill(byId("sheet"), sheet(view?.summary())));
+  addEventListener("afterprint", () => fill(byId("sheet")));
+  return show(fresh());
+}
+
+function offerLanguages(model) {
+  const picker = byId("language");
+  const { languages } = model.description;
+  const use = (language) => {
+    useLanguage((picker.value = language));
+    picker.ariaLabel = say("language");
+    byId("identity").textContent = identityWording(model);
+  };
+  picker.append(...languages.map((language) => new Option(languageName(language), language)));
+  picker.hidden = false;
+  picker.addEventListener("change", () => {
+    use(picker.value);
+    history.replaceState(null, "", `#${encodeURIComponent(picker.value)}`);
+    show(view);
+  });
+  use(startLanguage(model.description));
 }
 
 addEventListener("error", (event) => refuse(event.error));
 addEventListener("unhandledrejection", (event) => refuse(event.reason));
 
 try {
+  useLanguage(document.documentElement.lang);
   const model = await loadModel();
   await selfCheck(model);
-  const view = model.description.pipeline === "modn" ? consultationView : noteView;
-  await view(model, main);
-  restart.hidden = false;
-  restart.addEventListener("click", () => {
-    view(model, main);
-    lookForUpdate();
-  });
-  // The browser may bring the page back from history, perhaps before another person.
-  addEventListener("pageshow", (event) => event.persisted && view(model, main));
+  offerLanguages(model);
+  await start(model);
   keepOffline();
 } catch (error) {
+  openSaved();
   refuse(error);
 } finally {
   main.ariaBusy = "false";

@@ -1,5 +1,7 @@
 // Has the service worker save the page, and says whether it did or a newer version is out.
 
+import { sayIn } from "./views/words.js";
+
 const VERSION = new URL(import.meta.url).pathname.split("/").at(-2);
 const SETTLE_MS = 1000;
 const workers = navigator.serviceWorker;
@@ -9,20 +11,22 @@ export async function keepOffline() {
   document.addEventListener("visibilitychange", () => document.hidden || lookForUpdate());
   addEventListener("online", lookForUpdate);
   lookForUpdate();
-  if (!workers) {
-    status.textContent = "Needs HTTPS to work offline";
-    return;
+  // The next reload should ask the server again.
+  if (new URLSearchParams(location.search).has("saved")) {
+    history.replaceState(null, "", location.pathname + location.hash);
   }
+  if (!workers) return sayIn(status, "offline_needs_https");
   workers.onmessage = ({ data }) => {
     if (data.version !== VERSION) setTimeout(finishHandover, SETTLE_MS);
-    else if (data.saved) status.textContent = "Works offline";
+    else if (data.saved) sayIn(status, "offline_saved");
   };
   workers.oncontrollerchange = () => workers.controller.postMessage("status");
   try {
     await workers.register("service-worker.js", { updateViaCache: "none" });
     (await workers.ready).active.postMessage("status");
   } catch {
-    status.textContent = "This browser did not save the page for offline use";
+    if (workers.controller) workers.controller.postMessage("status");
+    else sayIn(status, "offline_failed");
   }
 }
 
@@ -39,12 +43,19 @@ async function finishHandover() {
 /** A tab can stay open for weeks, so reloading is not the only time to ask. */
 export async function lookForUpdate() {
   try {
-    const published = await fetch("index.html", { cache: "no-store" });
-    if (published.ok && !(await published.text()).includes(VERSION)) {
-      document.getElementById("outdated").hidden = false;
-    }
+    const page = await (await fetch("index.html", { cache: "no-store" })).text();
+    const published = /src="(app-[0-9a-f]{16})\/main\.js"/.exec(page)?.[1];
+    if (!published) return; // a sign-in page, or an error
+    workers?.controller?.postMessage({ published });
+    document.getElementById("outdated").hidden = published === VERSION;
     await (await workers?.getRegistration())?.update();
   } catch {
     // The network is off, which is what the page is made for.
   }
+}
+
+/** For a new version that did not arrive whole. Its worker shows the link if an old one is saved. */
+export function openSaved() {
+  const link = document.getElementById("saved");
+  if (link && !link.hidden) location.replace(link.href + location.hash);
 }

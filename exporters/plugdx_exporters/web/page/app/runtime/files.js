@@ -2,6 +2,14 @@
 
 const APP = new URL("../", import.meta.url);
 
+/** A reason not to predict, by its key in the page's words. */
+export class Refusal extends Error {
+  constructor(key, values = {}) {
+    super(key);
+    Object.assign(this, { key, values });
+  }
+}
+
 /** What the exporter wrote for this page: the model's manifest in part, settings and checks. */
 export async function readDescription() {
   return (await fetched(new URL("model.json", APP), "model.json")).json();
@@ -17,6 +25,6 @@ export function readFile(description, name) {
 
 async function fetched(address, name, integrity) {
   const response = await fetch(address, { integrity }).catch(() => null);
-  if (!response?.ok) throw new Error(`The file ${name} is missing, damaged or out of reach.`);
+  if (!response?.ok) throw new Refusal("refusal_file", { name });
   return response;
 }

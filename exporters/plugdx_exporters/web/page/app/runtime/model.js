@@ -1,7 +1,7 @@
 // A loaded model, from raw records to predictions: a port of plugdx_runtime/_model.py.
 
 import { Coder } from "./coding.js";
-import { fileAddress, readDescription, readFile } from "./files.js";
+import { Refusal, fileAddress, readDescription, readFile } from "./files.js";
 import { TextCoder } from "./text.js";
 
 const BATCH_ROWS = 512;
@@ -76,7 +76,7 @@ class Model {
     );
     const outputs = await (this.#turn = this.#turn.then(() => this.#session.run(feed, names)));
     if (!names.every((name) => outputs[name].data.every(Number.isFinite))) {
-      throw new Error("The model gave a result that is not a number.");
+      throw new Refusal("refusal_not_finite");
     }
     return Object.fromEntries(names.map((name) => [name, outputs[name].data]));
   }

@@ -1,83 +1,95 @@
 // A bar for each label's probability, likeliest first, with a tick at its threshold.
 
-import { button, element, fill } from "./elements.js";
-import { labelWording, percent } from "./wording.js";
+import { element, fill } from "./elements.js";
+import { ShortList } from "./short-list.js";
+import { ranked } from "./standing.js";
+import { groupWording, labelWording } from "./wording.js";
+import { percent, say } from "./words.js";
 
 const FEW = 8;
+const MOST = 20;
 
 export class Bars {
   #model;
   #rows = new Map();
-  #list = element("ol", { id: "bars" });
-  #more = button({ class: "quiet" }, () => this.#toggle());
-  #all = false;
+  #body = element("div", { id: "bars" });
+  #list;
   #shown;
 
   constructor(model) {
     this.#model = model;
-    const key = element("p", { class: "muted key" }, "Suggested once the bar reaches its tick.");
-    this.element = element("div", {}, this.#list, key, this.#more);
+    this.#list = new ShortList({
+      body: this.#body,
+      draw: (items) => this.#draw(items),
+      textOf: ([label]) => `${labelWording(model, label)} ${model.labels[label]}`,
+      prompt: say(model.description.pipeline === "modn" ? "search_diagnoses" : "search_codes"),
+    });
+    const key = element("p", { class: "muted key" }, say("bars_key"));
+    this.element = element("div", {}, this.#list.element, key);
   }
 
-  /** With `before`, an earlier prediction, each bar also says how far it moved. */
-  show(prediction, before) {
-    this.#shown = [prediction, before];
-    const { probabilities, assigned } = prediction;
-    const ranked = [...probabilities.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
-    const chief = ranked.filter((label, rank) => rank < FEW || assigned[label]);
-    const labels = this.#all ? ranked : chief;
-    fill(
-      this.#list,
-      labels.map((label) => this.#row(label).item),
+  /** `groups` are from `standing`. With `before`, each bar also says how far it moved since. */
+  show(prediction, { groups, before }) {
+    this.#shown = { prediction, groups, before };
+    const items = [...(groups ?? [[null, ranked(prediction)]])].flatMap(([key, labels]) =>
+      labels.map((label) => [label, key]),
     );
-    this.#list.getBoundingClientRect(); // lays out the old widths, for the bars to move from
-    for (const label of labels) {
+    const attended = groups ? items.length - [...groups.values()].at(-1).length : 0;
+    const assigned = items.findLastIndex(([label]) => prediction.assigned[label]) + 1;
+    const few = Math.max(FEW, Math.min(attended, MOST), groups ? assigned : 0);
+    this.#list.show(items, few);
+  }
+
+  /** Puts elements under a label's bar, in place of any before them. */
+  annotate(label, ...details) {
+    fill(this.#row(label).details, details);
+  }
+
+  #draw(items) {
+    const { prediction, groups, before } = this.#shown;
+    const section = (key) => {
+      const rows = items.filter((item) => item[1] === key).map(([label]) => this.#row(label).item);
+      const heading = key && `${groupWording(this.#model, key)} (${groups.get(key).length})`;
+      return element(
+        "div",
+        { "data-standing": key ?? false },
+        heading && element("h3", { class: "caption" }, heading),
+        element("ol", {}, rows),
+      );
+    };
+    fill(this.#body, [...new Set(items.map(([, key]) => key))].map(section));
+    this.#body.getBoundingClientRect(); // lays out the old widths, for the bars to move from
+    for (const [label] of items) {
       const { item, bar, value, change } = this.#row(label);
-      const moved = before
-        ? Math.round(100 * (probabilities[label] - before.probabilities[label]))
-        : 0;
-      item.dataset.probability = probabilities[label];
-      item.classList.toggle("assigned", prediction.usable && assigned[label]);
-      bar.style.width = `${100 * probabilities[label]}%`;
-      value.textContent = percent(probabilities[label]);
+      const probability = prediction.probabilities[label];
+      const moved = before ? Math.round(100 * (probability - before.probabilities[label])) : 0;
+      item.dataset.probability = probability;
+      item.classList.toggle("assigned", Boolean(groups) && prediction.assigned[label]);
+      bar.style.width = `${100 * probability}%`;
+      value.textContent = percent(probability);
       change.textContent = moved ? `${moved > 0 ? "▲" : "▼"} ${Math.abs(moved)}` : "";
     }
-    this.#more.hidden = chief.length === ranked.length;
-    this.#more.textContent = this.#all ? "Show fewer" : `Show all ${ranked.length}`;
-  }
-
-  /** Puts an element under a label's bar. */
-  annotate(label, detail) {
-    this.#row(label).item.append(detail);
-  }
-
-  #toggle() {
-    this.#all = !this.#all;
-    this.show(...this.#shown);
   }
 
   #row(label) {
     if (!this.#rows.has(label)) {
-      const [bar, tick, value, change] = ["bar", "tick", "value", "change"].map((name) =>
+      const [bar, tick, details] = ["bar", "tick", "details"].map((name) =>
         element("span", { class: name }),
       );
-      tick.style.left = `${100 * this.#model.thresholds[label]}%`;
+      const [value, change] = ["value", "change"].map((name) => element("bdi", { class: name }));
+      tick.style.insetInlineStart = `${100 * this.#model.thresholds[label]}%`;
       const name = element("bdi", { class: "name" }, labelWording(this.#model, label));
+      const tag = element("span", { class: "tag" }, say("leans_yes"));
       const item = element(
         "li",
         { "data-label": this.#model.labels[label] },
-        element(
-          "span",
-          { class: "label" },
-          name,
-          " ",
-          element("span", { class: "tag" }, "suggested"),
-        ),
+        element("span", { class: "label" }, name, " ", tag),
         change,
         value,
         element("span", { class: "track", "aria-hidden": "true" }, bar, tick),
+        details,
       );
-      this.#rows.set(label, { item, bar, value, change });
+      this.#rows.set(label, { item, bar, value, change, details });
     }
     return this.#rows.get(label);
   }

@@ -1,168 +1,181 @@
 // MoDN: asks the most useful question, and shows what each answer makes of the labels.
 
-import { suggest } from "../runtime/suggestion.js";
 import { Bars } from "./bars.js";
 import { button, element, fill } from "./elements.js";
+import { csvRow, fhirResponse } from "./formats.js";
+import { keepingCard } from "./keeping.js";
+import { answersCard, openCard } from "./lists.js";
 import { questionForm } from "./question.js";
-import { showVerdict, verdictBox } from "./verdict.js";
-import { answerWording, columnWording } from "./wording.js";
+import { consultationVerdict, showVerdict, verdictBox } from "./verdict.js";
+import { Visit } from "./visit.js";
+import { itemAnswerWording, itemWording } from "./wording.js";
+import { say } from "./words.js";
 
-const WORDS = {
-  unsure: "Not sure",
-  nothing: "Nothing to go on yet. The bars show what the model expects before any answer.",
-  none: "Suggests none of these",
-  one: "diagnosis",
-  many: "diagnoses",
-};
-
-export function consultationView(model, main) {
-  return new Consultation(model).open(main);
-}
-
-class Consultation {
+export class Consultation {
   #model;
-  #questions;
-  #answers = new Map();
-  #skipped = new Set();
-  #ranked = [];
-  #prediction;
-  #turn = 0;
+  #visit;
+  #onEntry;
+  #chosen = null; // an item from the list, to put before the model's own choice
+  #correcting = null;
+  #finished = false;
+  #parts;
 
-  #asking = element("section", { id: "question", class: "card", "aria-label": "Question" });
-  #verdict = verdictBox();
-  #bars;
-  #given = element("section", { id: "answers", class: "card" });
-  #open = element("details", { id: "open", class: "card" });
+  constructor(model, onEntry) {
+    [this.#model, this.#visit, this.#onEntry] = [model, new Visit(model), onEntry];
+  }
 
-  constructor(model) {
-    this.#model = model;
-    this.#bars = new Bars(model);
-    this.#questions = new Map(
-      model.description.questions.flatMap((q) => q.columns.map((c) => [c, q])),
+  get entered() {
+    return this.#visit.entered;
+  }
+
+  draw(main) {
+    const visit = this.#visit;
+    const card = (id, ...children) =>
+      element("section", { id, class: "card", "aria-label": say(id) }, children);
+    const parts = (this.#parts = {
+      question: card("question"),
+      verdict: verdictBox(),
+      bars: new Bars(this.#model),
+      keeping: keepingCard(visit, () => this.summary(), {
+        save_row: (summary) => csvRow(summary, visit),
+        save_fhir: (summary) => fhirResponse(summary, visit),
+      }),
+      answers: answersCard(visit, {
+        onCorrect: (item) => {
+          this.#correcting = item;
+          this.#show();
+        },
+        onRetract: (item) => this.#answer(item, new Map()),
+      }),
+      open: openCard(visit, (item) => {
+        [this.#chosen, this.#correcting] = [item, null];
+        this.#show();
+      }),
+    });
+    const assessment = card("assessment", parts.verdict, parts.bars.element);
+    parts.keeping.hidden = parts.answers.element.hidden = true;
+    fill(
+      main,
+      parts.question,
+      assessment,
+      parts.keeping,
+      parts.answers.element,
+      parts.open.element,
     );
+    return visit.prediction ? this.#show() : this.#assess();
   }
 
-  open(main) {
-    const attributes = { id: "assessment", class: "card", "aria-label": "Assessment" };
-    const assessment = element("section", attributes, this.#verdict, this.#bars.element);
-    fill(main, this.#asking, assessment, this.#given, this.#open);
-    return this.#update();
+  close() {}
+
+  summary() {
+    const visit = this.#visit;
+    const { answered, items, answers, skipped, prediction, reference, time } = visit;
+    const wording = (item) => [itemWording(item), itemAnswerWording(item, answers)];
+    return {
+      model: this.#model,
+      prediction,
+      reference,
+      time,
+      unfinished: !this.#ended,
+      verdict: this.#verdict(),
+      answers: items.filter((item) => answered.includes(item)).map(wording),
+      skipped: items.filter((item) => skipped.has(item)).map(itemWording),
+    };
   }
 
-  #answer(column, cell) {
-    this.#answers.set(column, cell);
-    this.#skipped.delete(column);
-    this.#update();
+  get #ended() {
+    return !this.#chosen && (this.#finished || !this.#visit.next);
   }
 
-  #retract(column) {
-    this.#answers.delete(column);
-    this.#update();
+  #verdict() {
+    const { prediction, missing } = this.#visit;
+    const progress = { ended: this.#ended, missing: missing.map(itemWording) };
+    return consultationVerdict(this.#model, prediction, progress);
   }
 
-  #skip(column) {
-    this.#skipped.add(column);
-    this.#ask();
+  #answer(item, cells) {
+    this.#visit.answer(item, cells);
+    this.#onEntry();
+    this.#leave(item);
+    this.#assess();
   }
 
-  /** Runs the model on the answers. If they change meanwhile, only the last run is shown. */
-  async #update() {
-    const [turn, record] = [++this.#turn, new Map(this.#answers)];
-    this.#asking.ariaBusy = "true";
-    const prediction = await this.#model.predict(record);
-    const ranked = await suggest(this.#model, record);
-    if (turn !== this.#turn) return;
-    showVerdict(this.#verdict, this.#model, prediction, WORDS);
-    this.#bars.show(prediction, this.#prediction);
-    [this.#prediction, this.#ranked] = [prediction, ranked];
-    this.#listAnswers();
-    this.#ask();
-    this.#asking.ariaBusy = "false";
+  #leave(item) {
+    if (this.#chosen === item) this.#chosen = null;
+    if (this.#correcting === item) this.#correcting = null;
   }
 
-  /** Puts the chosen question, or else the best one that was not skipped. */
-  #ask(chosen) {
-    const column = chosen ?? this.#ranked.find((name) => !this.#skipped.has(name));
-    fill(this.#asking, column === undefined ? this.#ending() : this.#form(column, chosen));
-    this.#listOpen();
+  /** Until the model has run, the old question takes no second answer and nothing can be kept. */
+  async #assess() {
+    const wait = (waiting) => {
+      this.#parts.question.ariaBusy = String(waiting);
+      this.#parts.question.inert = this.#parts.keeping.inert = waiting;
+    };
+    wait(true);
+    if (!(await this.#visit.assess())) return;
+    wait(false);
+    this.#show();
+  }
+
+  #show() {
+    const { question, verdict, bars, keeping, answers, open } = this.#parts;
+    const { prediction, before, next } = this.#visit;
+    const judged = this.#verdict();
+    showVerdict(verdict, judged);
+    bars.show(prediction, { groups: judged.groups, before: this.#ended ? null : before });
+    answers.show();
+    open.show();
+    keeping.hidden = !this.#ended || !this.#visit.answers.size;
+    const item = this.#correcting ?? this.#chosen ?? (this.#ended ? null : next);
+    fill(question, item ? this.#form(item) : this.#ending());
     // On a phone, a focused field raises a keyboard that would hide the bars as they move.
-    const field = !matchMedia("(pointer: coarse)").matches && this.#asking.querySelector("#field");
-    (field || this.#asking.querySelector("h2")).focus({ preventScroll: true });
-    this.#asking.scrollIntoView({ block: "nearest" });
+    const field = !matchMedia("(pointer: coarse)").matches && question.querySelector("#field");
+    (field || question.querySelector("h2")).focus({ preventScroll: true });
+    question.scrollIntoView({ block: "nearest" });
   }
 
-  #form(column, chosen) {
-    const given = this.#answers.get(column);
-    const leave =
-      given === undefined
-        ? button({}, () => this.#skip(column), "Skip")
-        : button({}, () => this.#ask(), "Cancel");
-    const caption = given === undefined ? "Chosen question" : "Correct this answer";
+  #form(item) {
+    const visit = this.#visit;
+    const leaving = (key, action, attributes = {}) => {
+      const leave = () => {
+        action();
+        this.#leave(item);
+        this.#show();
+      };
+      return button({ id: key, ...attributes }, leave, say(key));
+    };
+    const finish = () => (this.#finished = true);
+    const others =
+      item === this.#correcting
+        ? [leaving("cancel", () => visit.forgetDraft(item))]
+        : [
+            leaving("skip", () => visit.skip(item)),
+            visit.answers.size > 0 && leaving("finish", finish, { class: "quiet" }),
+          ];
+    let caption = item.question.required ? "required_question" : "next_question";
+    if (item === this.#chosen) caption = "chosen_question";
+    if (item === this.#correcting) caption = "correcting";
     return questionForm({
-      question: this.#questions.get(column),
-      column,
-      given,
-      caption: chosen === undefined ? "Next question" : caption,
-      others: leave,
-      onAnswer: (cell) => this.#answer(column, cell),
+      item,
+      given: new Map([...visit.answers, ...visit.drafts]),
+      caption: say(caption),
+      others,
+      onAnswer: (cells) => this.#answer(item, cells),
+      onDraft: (cells) => cells.forEach((cell, column) => visit.drafts.set(column, cell)),
     });
   }
 
   #ending() {
-    const skipped = this.#skipped.size ? `, and ${this.#skipped.size} skipped` : "";
-    return [
-      element("h2", { tabindex: "-1" }, "No more questions"),
-      element("p", { class: "muted" }, `${this.#answers.size} answered${skipped}.`),
-    ];
-  }
-
-  #listAnswers() {
-    const flagged = this.#prediction.flags.map(([, name]) => name);
-    const rows = [...this.#answers].reverse().map(([column, cell]) => {
-      const question = this.#questions.get(column);
-      const wording = columnWording(question, column);
-      const action = (name, act) =>
-        button({ class: "quiet", "aria-label": `${name} ${wording}` }, act, name);
-      return element(
-        "li",
-        { "data-question": column, class: flagged.includes(question.name) && "flagged" },
-        element(
-          "span",
-          {},
-          element("bdi", { class: "muted" }, wording),
-          element("bdi", { class: "given" }, answerWording(question, cell)),
-        ),
-        action("Correct", () => this.#ask(column)),
-        action("Retract", () => this.#retract(column)),
-      );
-    });
-    this.#given.hidden = !rows.length;
-    fill(
-      this.#given,
-      element("h2", { class: "caption" }, `Answers (${rows.length})`),
-      element("ul", {}, rows),
-    );
-  }
-
-  #listOpen() {
-    const pick = (column) => {
-      this.#open.open = false;
-      this.#ask(column);
+    const { answered, skipped, next } = this.#visit;
+    const resume = () => {
+      this.#finished = false;
+      this.#show();
     };
-    const rows = this.#ranked.map((column) => {
-      const wording = element("bdi", {}, columnWording(this.#questions.get(column), column));
-      const tag = this.#skipped.has(column) && element("span", { class: "muted" }, " (skipped)");
-      return element(
-        "li",
-        { "data-question": column },
-        button({ class: "quiet" }, () => pick(column), wording, tag),
-      );
-    });
-    this.#open.hidden = !rows.length;
-    fill(
-      this.#open,
-      element("summary", {}, `Choose another question (${rows.length})`),
-      element("ul", {}, rows),
-    );
+    const counts = { answered: answered.length, skipped: skipped.size };
+    return [
+      element("h2", { tabindex: "-1" }, say(next ? "finished" : "no_more_questions")),
+      element("p", { class: "muted" }, say("counts", counts)),
+      next && element("div", { class: "actions" }, button({ id: "resume" }, resume, say("resume"))),
+    ];
   }
 }

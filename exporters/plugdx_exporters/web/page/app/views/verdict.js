@@ -1,56 +1,100 @@
-// Whether a prediction can be leaned on, and why. Never more assured than Python's `abstain`.
+// What a prediction comes to, and how far it can be leaned on.
+//
+// A verdict is { state, heading, lines, warnings, promise, groups }. Its state is "person" whenever
+// Python abstains or flags, "clear" if no label is in doubt, and otherwise "open".
 
 import { element, fill } from "./elements.js";
-import { flagWording, labelWording, percent } from "./wording.js";
+import { promiseWording } from "./promise.js";
+import { ranked, standing } from "./standing.js";
+import { flagWording, labelWording } from "./wording.js";
+import { listed, percent, say } from "./words.js";
 
 const MOST_NAMED = 4;
 
-/** `words` is the wording that suits the pipeline: { unsure, nothing, none, one, many }. */
-export function showVerdict(box, model, prediction, words) {
-  const [sure, reason] = prediction.usable
-    ? judge(model, prediction, words)
-    : [false, words.nothing];
-  const named = [...model.labels.keys()]
-    .filter((label) => prediction.assigned[label])
-    .map((label) => labelWording(model, label));
-  const finding = named.length > MOST_NAMED ? `${named.length} ${words.many}` : named.join(", ");
-  box.dataset.state = sure ? "sure" : "unsure";
-  fill(
-    box,
-    element(
-      "h2",
-      { dir: "auto" },
-      sure ? (finding && `Suggests ${finding}`) || words.none : words.unsure,
-    ),
-    element("p", {}, reason),
-    prediction.flags.map((flag) => element("p", { class: "flag" }, flagWording(model, flag))),
+/** `missing` are the wordings of required questions that have no answer. */
+export function consultationVerdict(model, prediction, { ended, missing }) {
+  const warnings = prediction.flags.map((flag) => flagWording(model, flag));
+  if (ended && missing.length) warnings.push(say("required_missing", { names: listed(missing) }));
+  if (warnings.length) {
+    return { state: "person", heading: say("clinician"), lines: [say("undecided")], warnings };
+  }
+  if (!prediction.usable) {
+    return { state: "open", heading: say("nothing_yet"), lines: [say("nothing_yet_bars")] };
+  }
+  const groups = standing(model, prediction);
+  const [likely, open] = [...groups.values()].map((labels) => named(model, labels));
+  if (!ended)
+    return { state: "open", heading: say("likeliest_so_far", likeliest(model, prediction)) };
+  const leaning = named(
+    model,
+    groups.get("open").filter((label) => prediction.assigned[label]),
   );
+  let heading = say(open ? "none_likely" : "none_of_the_diagnoses");
+  if (leaning) heading = say("leaning_names", { names: leaning });
+  if (likely) heading = say("likely_names", { names: likely });
+  return {
+    state: prediction.abstain ? "person" : open ? "open" : "clear",
+    heading,
+    lines: [
+      open && say("open_names", { names: open }),
+      prediction.abstain && say("over_cutoff_consultation"),
+      !likely && say("other_causes"),
+    ],
+    promise: promiseWording(model, prediction),
+    groups,
+  };
+}
+
+export function noteVerdict(model, prediction) {
+  const review = { state: "person", heading: say("needs_review") };
+  const warnings = prediction.flags.map((flag) => flagWording(model, flag));
+  if (!prediction.usable) return { ...review, lines: [say("no_known_word")], warnings };
+  const groups = standing(model, prediction);
+  const promise = promiseWording(model, prediction);
+  if (warnings.length) return { ...review, warnings, groups };
+  if (prediction.abstain) return { ...review, lines: [say("over_cutoff_note")], promise, groups };
+  const [likely, doubtful] = [...groups.values()];
+  const count = likely.length + doubtful.length;
+  // A promise about each yes or no decision is kept even if every note has a wrong code.
+  const vouched =
+    model.description.cutoff !== null && model.description.certificate?.error !== "label";
+  return {
+    state: vouched && !doubtful.length ? "clear" : "open",
+    heading: count ? say("codes_suggested", { count }) : say("codes_none"),
+    lines: [doubtful.length > 0 && say("codes_to_check", { names: named(model, doubtful) })],
+    promise,
+    groups,
+  };
 }
 
 export function verdictBox() {
   return element("div", { id: "verdict", role: "status" });
 }
 
-function judge(model, prediction, words) {
-  const { cutoff, doubt } = model.description;
-  if (prediction.flags.length) return [false, "The model was not trained on input like this."];
-  if (cutoff !== null) {
-    const side = prediction.abstain ? "above" : "within";
-    const [risk, limit] = toldApart(prediction.risk, cutoff);
-    return [
-      !prediction.abstain,
-      `Its risk score, ${risk}, is ${side} the model's cut-off of ${limit}.`,
-    ];
-  }
-  // An abstention plugin's risk only ranks records. Without a cut-off it says nothing by itself.
-  const { probabilities, assigned } = prediction;
-  const wrong = 1 - probabilities.reduce((all, p, label) => all * (assigned[label] ? p : 1 - p), 1);
-  const estimate = `The model puts the chance of a wrong or missed ${words.one} at ${percent(wrong)}.`;
-  return wrong > doubt ? [false, estimate] : [true, `${estimate} No error rate is certified.`];
+export function showVerdict(box, { state, heading, lines = [], warnings = [], promise = [] }) {
+  const paragraphs = (texts, attributes) =>
+    texts.filter(Boolean).map((text) => element("p", attributes, text));
+  box.dataset.state = state;
+  fill(
+    box,
+    element("h2", {}, heading),
+    paragraphs(warnings, { class: "flag" }),
+    paragraphs(lines),
+    promise.length > 0 && element("div", { class: "promise" }, paragraphs(promise)),
+  );
+  return box;
 }
 
-/** Two numbers, with as many decimals as it takes to see that they differ. */
-function toldApart(one, other) {
-  const places = [2, 3, 4, 5].find((n) => one.toFixed(n) !== other.toFixed(n)) ?? 2;
-  return [one.toFixed(places), other.toFixed(places)];
+function likeliest(model, prediction) {
+  const [label] = ranked(prediction);
+  return {
+    name: labelWording(model, label),
+    probability: percent(prediction.probabilities[label]),
+  };
+}
+
+function named(model, labels) {
+  const names = labels.slice(0, MOST_NAMED).map((label) => labelWording(model, label));
+  const count = labels.length - names.length;
+  return count ? say("and_more", { names: listed(names), count }) : listed(names);
 }

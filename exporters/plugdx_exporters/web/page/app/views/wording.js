@@ -1,21 +1,74 @@
-// What people see for a model's questions, answers, labels, flags and probabilities.
+// What people see for a model's questions, answers, labels and flags.
 
 import { boolean, category } from "../runtime/cells.js";
+import { ticked } from "./items.js";
+import { canSay, decimal, exactPercent, language, listed, say } from "./words.js";
+
+const NATURAL = new Intl.Collator(undefined, { numeric: true });
+
+/** A key of a question, or of its `multiple`, in the chosen language if the form has it. */
+export function translated(part, key) {
+  return part.translations?.[language]?.[key] ?? part[key];
+}
 
 export function columnWording(question, column = question.name) {
-  if (question.columns.length === 1) return question.wording ?? column;
-  return question.wording ? `${question.wording}: ${column}` : column;
+  const wording = translated(question, "wording");
+  if (question.columns.length === 1) return wording ?? column;
+  return wording ? `${wording}: ${column}` : column;
+}
+
+export function itemWording({ name, question }) {
+  const { multiple } = question;
+  return multiple ? (translated(multiple, "wording") ?? name) : columnWording(question, name);
+}
+
+export function tickWording({ multiple }) {
+  return translated(multiple, "choice_name") ?? multiple.choice;
+}
+
+export function itemAnswerWording(item, answers) {
+  if (!item.question.multiple) return answerWording(item.question, answers.get(item.name));
+  return listed(ticked(item, answers).map(tickWording)) || say("none_of_these");
 }
 
 export function answerWording(question, cell) {
-  if (question.kind !== "categorical") return [cell, question.unit].filter(Boolean).join(" ");
-  const key = (text) => (question.yes_no ? boolean(text) : null) ?? category(text);
-  const choice = Object.entries(question.choices).find(([name]) => key(name) === key(cell));
-  if (choice) return choice[1];
+  if (question.kind === "text") return cell;
+  if (question.kind === "numeric") return withUnit(question, decimal(Number(cell)));
+  const code = question.choice_order[choicePlace(question, cell)];
+  const choice = translated(question, "choices")[code] ?? question.choices[code];
+  if (choice) return choice;
+  const truth = yesOrNo(question, cell);
+  return truth === null ? cell : say(truth ? "yes" : "no");
+}
+
+/** Whether an answer is known to mean yes or no; null if not. A bare 0 and 1 may be two sexes. */
+export function yesOrNo(question, cell) {
+  if (!question.yes_no) return null;
   // M and F, or T for a stage, may well be all that a question was ever answered with.
-  if (question.categories.length === 1 && /^[a-z]$/i.test(cell)) return cell;
-  if (typeof key(cell) !== "boolean") return cell;
-  return key(cell) ? "Yes" : "No";
+  if (question.categories.length === 1 && /^[a-z]$/i.test(cell)) return null;
+  return /\d/.test(cell) && !/[?؟？]\s*$/.test(question.wording ?? "") ? null : boolean(cell);
+}
+
+/** The answers to offer: in the order of the question's choices, and the rest as 1, 2, 10. */
+export function offered(question) {
+  const place = (cell) => choicePlace(question, cell) + 1 || Infinity;
+  const byValue = (one, other) => Number(one) - Number(other) || NATURAL.compare(one, other);
+  return [...question.categories].sort((a, b) => place(a) - place(b) || byValue(a, b));
+}
+
+function choicePlace(question, cell) {
+  const key = (text) => (question.yes_no ? boolean(text) : null) ?? category(text);
+  return question.choice_order.findIndex((name) => key(name) === key(cell));
+}
+
+export function withUnit(question, text) {
+  return question.unit ? `${text} ${question.unit}` : text;
+}
+
+/** The least and the greatest answer in training. */
+export function trainedRange(question) {
+  const [low, high] = [0, -1].map((end) => decimal(+question.quantiles.at(end).toPrecision(4)));
+  return { low, high: withUnit(question, high) };
 }
 
 export function labelWording(model, label) {
@@ -24,15 +77,16 @@ export function labelWording(model, label) {
 
 export function flagWording(model, [kind, name]) {
   const question = model.coder.questions.get(name);
-  const subject = question.wording ?? name;
-  if (kind === "cut") return `${subject}: too long, so only its beginning was read.`;
-  const [low, high] = question.limits.map((limit) => Number(limit.toPrecision(3)));
-  const range = answerWording(question, `${low} to ${high}`);
-  return `${subject}: outside the range that the model knows (about ${range}). Check the value and its unit.`;
+  const values = { kind, question: question ? columnWording(question) : name };
+  if (kind === "out_of_range") Object.assign(values, trainedRange(question));
+  return say(canSay(`flag_${kind}`) ? `flag_${kind}` : "flag_other", values);
 }
 
-/** Never 0% or 100%: no model is certain. */
-export function percent(probability) {
-  if (probability < 0.005) return "<1%";
-  return probability >= 0.995 ? ">99%" : `${Math.round(probability * 100)}%`;
+export function identityWording({ description: { identity, certificate } }) {
+  return say(certificate ? "model_certified" : "model", { identity });
+}
+
+/** The heading of a group of `standing`. */
+export function groupWording({ description }, key) {
+  return say(key, { limit: exactPercent(description.ruled_out) });
 }

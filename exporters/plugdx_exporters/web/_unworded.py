@@ -1,0 +1,48 @@
+"""Tells the publisher what people would see as a bare column name or code."""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from plugdx_runtime import DataWarning
+
+_MOST_LISTED = 50
+
+
+def warn_unworded(description: Mapping[str, Any]) -> None:
+    """One warning, which lists the questions, choices and labels that lack words."""
+    asked = description["questions"] if description["pipeline"] == "modn" else []
+    names = zip(description["labels"], description["label_names"], strict=True)
+    lacking = {
+        "questions with no 'wording'": [q["name"] for q in asked if not q["wording"]],
+        "questions whose codes have no 'choices'": [q["name"] for q in asked if _has_codes(q)],
+        "labels with no name": [x for x, name in names if name == x and _is_code(x)],
+    }
+    if lines := [
+        f"  {what} ({len(found)}): {_listed(found)}" for what, found in lacking.items() if found
+    ]:
+        advice = (
+            "Word them in the config, under 'questions' and 'diagnoses', and train again; "
+            "a pattern such as 'sym_*' words many at once. --set label_names=FILE names labels"
+        )
+        message = "\n".join(["the page will show bare names or codes for", *lines, advice])
+        warnings.warn(message, DataWarning, stacklevel=3)
+
+
+def _has_codes(question: Mapping[str, Any]) -> bool:
+    if question.get("multiple"):
+        return False
+    if question["yes_no"]:  # its choices may spell 0 and 1 as no and yes
+        return not question["choices"] and any(map(_is_code, question["categories"]))
+    return any(_is_code(x) and x not in question["choices"] for x in question["categories"])
+
+
+def _is_code(text: str) -> bool:
+    """A lone Latin letter, a number, a column's name or a code such as J18.9; not a word."""
+    return bool(re.fullmatch(r"[A-Za-z]|\S*[\d_]\S*", text))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,62 @@
+"""The page's own words in each language: those built in, and a user's translations."""
+
+import difflib
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from plugdx_runtime import DataWarning, UserError
+
+Words = dict[str, str]
+
+BUILT_IN = Path(__file__).with_name("words")
+ENGLISH = "en"
+#: A language with its script and region, which every browser's ``Intl.Locale`` takes.
+TAG = r"[a-z]{2,3}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|\d{3}))?"
+
+
+def read_words(files: Sequence[Path]) -> dict[str, Words]:
+    """Each language's words, by its tag. A file may add a language, or change some words of one."""
+    languages = {path.stem: _read(path) for path in sorted(BUILT_IN.glob("*.json"))}
+    english = languages[ENGLISH]
+    for path in files:
+        if not re.fullmatch(TAG, path.stem):
+            raise UserError(f"{path}: name the file by its language, as sw.json or pt-BR.json")
+        words = _read(path)
+        _check(path, words, english)
+        known = languages.get(path.stem) or languages.get(path.stem.split("-")[0], {})
+        if lacking := [key for key in english if key not in known | words]:
+            message = f"{path} leaves these words in English: {', '.join(lacking)}"
+            warnings.warn(message, DataWarning, stacklevel=2)
+        languages[path.stem] = english | known | words
+    return languages
+
+
+def _read(path: Path) -> Words:
+    try:
+        words = json.loads(path.read_bytes())
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text; save it in that encoding") from None
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} cannot be read as JSON: {error}") from None
+    if not (isinstance(words, dict) and all(isinstance(text, str) for text in words.values())):
+        raise UserError(f"{path} must give a text for each key, as an export's words/en.json does")
+    return {key: text for key, text in words.items() if text.strip()}
+
+
+def _check(path: Path, words: Words, english: Words) -> None:
+    for key, text in words.items():
+        if key not in english:
+            hint = "".join(
+                f". Did you mean '{x}'?" for x in difflib.get_close_matches(key, english, 1)
+            )
+            raise UserError(f"{path}: the page has no words named '{key}'{hint}")
+        if _placeholders(text) != (needed := _placeholders(english[key])):
+            names = ", ".join(sorted(needed)) or "none"
+            raise UserError(f"{path}: '{key}' must keep the English names in braces: {names}")
+
+
+def _placeholders(text: str) -> set[str]:
+    return set(re.findall(r"\{[^{}]*\}", text))

@@ -1,0 +1,62 @@
+// Shows a note's evidence: quoted under each code, and marked in a copy of the note.
+
+import { spell } from "../runtime/cells.js";
+import { within } from "../runtime/evidence.js";
+import { button, element, fill } from "./elements.js";
+import { labelWording } from "./wording.js";
+import { say } from "./words.js";
+
+const MOST_QUOTED = 3;
+
+/** `found` is from `evidence`. A code's quotes are a button that marks its words alone in `card`. */
+export function showEvidence({ model, record, found, bars, card }) {
+  const buttons = new Map();
+  let chosen = null;
+  const choose = (label) => {
+    chosen = label === chosen ? null : label;
+    for (const [other, pressed] of buttons) pressed.ariaPressed = String(other === chosen);
+    const shown = chosen === null ? found : new Map([[chosen, found.get(chosen)]]);
+    fill(card, markedNotes(model, record, shown));
+  };
+  for (const [label, spans] of found) {
+    const quotes = [...new Set(spans.map((span) => `“${span.text}”`))].slice(0, MOST_QUOTED);
+    if (!quotes.length) continue;
+    const pick = () => {
+      choose(label);
+      card.querySelector("mark").scrollIntoView({ block: "nearest" });
+    };
+    buttons.set(label, button({ class: "quiet quotes", dir: "auto" }, pick, quotes.join(" ")));
+    bars.annotate(label, buttons.get(label));
+  }
+  choose(null);
+}
+
+function markedNotes(model, record, found) {
+  const names = [...found.keys()].map((label) => labelWording(model, label));
+  const spans = [...found.values()].flat();
+  const notes = [...record].filter(([, note]) => spell(note));
+  const heading = names.length > 1 ? say("evidence_for_all", { count: names.length }) : names[0];
+  return [
+    element("p", { class: "caption" }, say("evidence")),
+    element("h3", {}, element("bdi", {}, heading)),
+    element("p", { class: "muted" }, say(spans.length ? "evidence_found" : "evidence_none")),
+    ...notes.map(([column, note]) =>
+      element("p", { class: "marked", dir: "auto" }, marked(note, within(spans, column))),
+    ),
+  ];
+}
+
+/** A note's text with its spans marked. Those of different labels may overlap. */
+function marked(note, spans) {
+  const parts = [];
+  let done = 0;
+  for (const { start, end } of spans) {
+    if (end <= done) continue;
+    parts.push(
+      note.slice(done, start),
+      element("mark", {}, note.slice(Math.max(start, done), end)),
+    );
+    done = end;
+  }
+  return [...parts, note.slice(done)];
+}
