@@ -22,10 +22,10 @@ from plugdx_runtime import UserError
 from . import _limits
 from ._arrays import TEXT
 from ._block import Block, text_block
+from ._columns import place
 from ._header import DELIMITERS, HEAD_ROWS, Header, clean_names, find_header
 from ._lines import next_lines, read_lines
 from ._options import ReadOptions
-from ._table import place
 
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?\s*', re.IGNORECASE)
 

@@ -18,9 +18,9 @@ from plugdx_runtime.internal import fold
 from . import _limits
 from ._arrays import as_text
 from ._block import Block, text_block
+from ._columns import place
 from ._header import HEAD_ROWS, Header, clean_names, find_header
 from ._options import ReadOptions
-from ._table import place
 
 _PADDED = re.compile("00+")  # the number format that shows 42 as 042
 _ESCAPED = re.compile("_x(00[01][0-9A-Fa-f])_")  # how a workbook stores a control character

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import NOTHING, category
 
 from ._arrays import is_text
-
-if TYPE_CHECKING:
-    from ._table import Table
+from ._columns import Columns
 
 Content = Literal[
     "yes/no", "numeric", "categorical", "identifier", "date", "text", "empty", "unreadable"
@@ -57,7 +55,7 @@ class Inference:
         return tuple(sorted(NOTHING - {""})) if self.numbers or self.content == "yes/no" else ()
 
 
-def infer(table: "Table", column: str, missing: Collection[str]) -> Inference:
+def infer(table: Columns, column: str, missing: Collection[str]) -> Inference:
     try:
         values = table.numbers(column, missing)
     except UserError as error:
@@ -66,7 +64,7 @@ def infer(table: "Table", column: str, missing: Collection[str]) -> Inference:
 
 
 def _of_numbers(
-    table: "Table", column: str, missing: Collection[str], values: NDArray[np.float64]
+    table: Columns, column: str, missing: Collection[str], values: NDArray[np.float64]
 ) -> Inference:
     given = ~np.isnan(values)
     answers = values[given]
@@ -108,7 +106,7 @@ def _of_numbers(
     return found("numeric", f"{seen[0]:g} to {seen[-1]:g}")
 
 
-def _of_text(table: "Table", column: str, missing: Collection[str], problem: str) -> Inference:
+def _of_text(table: Columns, column: str, missing: Collection[str], problem: str) -> Inference:
     texts, codes = table.distinct(column)
     counts = Counter[str]()
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):

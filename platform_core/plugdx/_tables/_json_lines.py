@@ -11,10 +11,10 @@ from plugdx_runtime.internal import fold
 from . import _limits
 from ._arrays import as_text
 from ._block import Block, text_block
+from ._columns import place
 from ._header import clean_names
 from ._lines import next_lines, read_lines
 from ._options import ReadOptions
-from ._table import place
 
 
 def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterator[Block]:
