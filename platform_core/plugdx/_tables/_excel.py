@@ -1,4 +1,8 @@
-"""Excel workbooks."""
+"""Excel workbooks, through openpyxl.
+
+python-calamine 0.11 is 12 times faster, but has no number formats, so the codes 345.10 and 345.1
+become one, and it reads ``#DIV/0!`` and a formula without a result as empty cells.
+"""
 
 import re
 import warnings
@@ -136,7 +140,9 @@ def _rows(sheet: Any, path: Path, source: str | None) -> Generator[list[str], No
 def _fill_merged(rows: Iterator[list[str]], sheet: Any, body: int) -> Iterator[list[str]]:
     """Gives a cell that is merged down several records to each of them, as it is shown."""
     spans: dict[int, dict[int, int]] = {}  # first row -> column -> last row
-    with sheet._get_source() as xml:  # the library's streaming mode does not report merges
+    # openpyxl's streaming mode does not report merges. python-calamine does, but only from a
+    # sheet held whole: one cell at row 100,000 and column 1,000 takes it past 2 GB, and it aborts.
+    with sheet._get_source() as xml:
         tail = b""
         while piece := xml.read(1 << 20):
             for reference in _MERGED.findall(tail + piece):

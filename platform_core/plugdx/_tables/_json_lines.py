@@ -1,9 +1,9 @@
 """JSON Lines: one object a line, whose keys are the columns."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import fold
@@ -56,14 +56,11 @@ def _columns(path: Path, options: ReadOptions) -> tuple[list[str], dict[str, int
     return clean_names(names, path.name), positions
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"the key {key[:60]!r} appears twice")
-            seen.add(key)
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {key[:60]!r} appears twice")
     return record
 
 
@@ -71,7 +68,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, object_pairs_hook=_object)
 
 
-def _parse(line: str, path: Path, row: int) -> dict[str, Any]:
+def _parse(line: str, path: Path, row: int) -> dict[str, object]:
     try:
         record = _DECODER.decode(line)
         if isinstance(record, dict):

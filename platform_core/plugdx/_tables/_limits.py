@@ -10,7 +10,6 @@ WORKBOOK_TEXT_BYTES = 200_000_000  # the parts that are held in memory whole
 BLOCK_ROWS = 20_000
 BLOCK_CELLS = 2_000_000
 BLOCK_CHARACTERS = 8_000_000
-FAST_ROWS = 100  # a smaller block is not worth handing to Arrow
 
 
 def block_rows(width: int) -> int:

@@ -1,6 +1,6 @@
 """What a user can say about a file that the file does not say itself."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -53,7 +53,7 @@ class ReadOptions(BaseModel):
 
     @field_validator("sheet", "columns", mode="before")
     @classmethod
-    def _not_empty(cls, value: Any) -> Any:
+    def _not_empty(cls, value: object) -> object:
         return None if value in ("", []) else value
 
     @model_validator(mode="after")

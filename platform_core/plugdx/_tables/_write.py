@@ -118,7 +118,7 @@ def _write_workbook(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
     sheet = book.create_sheet("results")
     sheet.freeze_panes = "A2"
 
-    def cell(value: Any) -> Any:
+    def cell(value: object) -> object:
         if isinstance(value, int) and abs(value) >= 10**_SHEET_DIGITS:
             value = str(value)  # Excel would round a long id
         if not isinstance(value, str):

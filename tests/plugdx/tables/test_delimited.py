@@ -170,7 +170,6 @@ def test_whatever_a_csv_writer_wrote_comes_back_wherever_chunks_split(
         expected.pop()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_limits, "BLOCK_ROWS", block)
-        patch.setattr(_limits, "FAST_ROWS", 1)
         tables = list(stream_table(path, ReadOptions(), ["a"], rows=chunk))
         whole = read_table(path, expect=["a"])
     assert max(map(len, tables)) <= chunk
