@@ -3,6 +3,7 @@
 import datetime
 import json
 from collections.abc import Iterable
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plugdx_runtime.internal import spell
+from plugdx_runtime.internal import TWO_WAY, spell
 
 TEXT = pa.large_string()
 LIST_SEPARATOR = "|"
+TYPED = "\x1f"
+"""Ends a number such as 1.015 that its source stores as a number, so that its point is never taken
+for a thousands mark. It counts as a space, so whatever reads the cell as text trims it."""
 
 
 def is_text(array: pa.Array) -> bool:
@@ -37,8 +41,16 @@ def as_text(cell: object) -> str:
     return spell(cell)
 
 
+def mark_typed(text: str) -> str:
+    return text + TYPED if TWO_WAY.fullmatch(text) else text
+
+
+def as_cell(cell: object) -> str:
+    return mark_typed(spell(cell)) if isinstance(cell, Number) else as_text(cell)
+
+
 def from_cells(cells: Iterable[object]) -> pa.Array:
-    return pa.array([as_text(cell) for cell in cells], TEXT)
+    return pa.array([as_cell(cell) for cell in cells], TEXT)
 
 
 def from_arrow(array: pa.Array) -> pa.Array:
@@ -46,6 +58,11 @@ def from_arrow(array: pa.Array) -> pa.Array:
         array = array.combine_chunks()
     if pa.types.is_dictionary(array.type):
         return from_arrow(array.dictionary_decode())
+    if array.type == pa.float32():  # as it is printed: 99.9, and not 99.900001525
+        encoded = array.dictionary_encode()
+        return encoded.dictionary.cast(TEXT).cast(pa.float64()).take(encoded.indices)
+    if array.type == pa.float16():
+        return pa.array(array.to_numpy(zero_copy_only=False).astype(str).astype(np.float64))
     if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
         return array
     if array.type in (pa.string(), TEXT, pa.bool_(), pa.null()):
@@ -55,7 +72,7 @@ def from_arrow(array: pa.Array) -> pa.Array:
 
 def from_series(series: "pd.Series[Any]") -> pa.Array:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
-        return pa.array(series.to_numpy())
+        return from_arrow(pa.array(series.to_numpy()))
     kind = pd.api.types.infer_dtype(series)
     if kind in ("string", "floating", "integer", "boolean", "categorical"):
         try:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import LARGEST, boolean, category, number, says_nothing, spell
 
-from ._arrays import is_text
+from ._arrays import TYPED, is_text
 from ._numbers import Notation
 
 Floats = NDArray[np.float64]
@@ -53,12 +53,7 @@ class Columns:
         array = self._arrays[column]
         if not is_text(array) and column not in self.value_labels:
             values = _floats(array)
-            if array.type == pa.float64():
-                return values
-            if pa.types.is_floating(array.type):  # a float32 0.1 is the category 0.1
-                narrow, codes = np.unique(array.to_numpy(zero_copy_only=False), return_inverse=True)
-                return narrow.astype(str).astype(np.float64)[codes]
-            if not (np.abs(values) >= _EXACT).any():
+            if array.type == pa.float64() or not (np.abs(values) >= _EXACT).any():
                 return values
         return self.texts(column)
 
@@ -81,7 +76,9 @@ class Columns:
         """The column as numbers, with NaN where there is no answer."""
         array = self._arrays[column]
         if is_text(array):
-            texts, codes = self._encode(column)
+            texts, codes = self._encode(column, trim=False)
+            texts = pc.replace_substring_regex(texts, rf"(\.\d+){TYPED}$", r"\1e0")
+            texts = pc.utf8_trim_whitespace(texts)
             values = self._notation.read_plain(texts)
             self._read_rest(column, texts, codes, values, missing, self._notation.read)
             values = values[codes]
@@ -121,14 +118,15 @@ class Columns:
         labels = self.value_labels.get(column)
         return labels.get(category(text), text) if labels else text
 
-    def _encode(self, column: str) -> tuple[pa.Array, NDArray[np.intp]]:
+    def _encode(self, column: str, trim: bool = True) -> tuple[pa.Array, NDArray[np.intp]]:
         encoded = self._arrays[column].dictionary_encode(null_encoding="encode")
         texts = encoded.dictionary
         if pa.types.is_floating(texts.type):
             texts = pa.array(map(spell, texts.to_numpy(zero_copy_only=False)), pa.string())
         elif not is_text(texts):
             texts = pc.fill_null(texts.cast(pa.string()), "")
-        return pc.utf8_trim_whitespace(texts), encoded.indices.to_numpy().astype(np.intp)
+        codes = encoded.indices.to_numpy().astype(np.intp)
+        return pc.utf8_trim_whitespace(texts) if trim else texts, codes
 
     def _read_rest(
         self,
@@ -162,9 +160,7 @@ class Columns:
         found = np.zeros(len(values), dtype=bool)
         for name in names:
             with suppress(ValueError):
-                code = number(name)
-                narrow = self._arrays[column].type == pa.float32()
-                found |= values == (np.float32(code) if narrow else code)
+                found |= values == number(name)
         return found
 
 

@@ -128,15 +128,12 @@ class _Parser:
         records, rows, starts = [], [], []
         while reader.line_num < len(lines):
             self.row += 1
+            first = lines[reader.line_num]
             start = self.line + reader.line_num + 1
             try:
                 record = next(reader)
             except csv.Error:
-                raise UserError(
-                    f"{place(self.source, self.row, start)}: a quoted cell does not end properly "
-                    f"within {_limits.CELL_CHARACTERS:,} characters, the limit for a cell. Close "
-                    'the quote just before the delimiter, and double any quote inside it ("").'
-                ) from None
+                record = self._with_stray_quotes(first, start, self.line + reader.line_num)
             if len(record) != width:
                 if "".join(record).strip():
                     raise self._ragged(len(record), start)
@@ -148,6 +145,18 @@ class _Parser:
             starts.append(start)
         self.line += reader.line_num
         return text_block(self.names, records, rows)._replace(lines=np.array(starts, dtype=int))
+
+    def _with_stray_quotes(self, text: str, start: int, end: int) -> list[str]:
+        """As Excel reads it, if the record lies on one line and has a cell for each column."""
+        with suppress(csv.Error):
+            record = next(_records([text.rstrip("\r\n") + "\n"], self.delimiter, strict=False))
+            if start == end and len(record) == len(self.names) and "\n" not in record[-1]:
+                return record
+        raise UserError(
+            f"{place(self.source, self.row, start)}: a quoted cell does not end properly within "
+            f"{_limits.CELL_CHARACTERS:,} characters, the limit for a cell. Close the quote just "
+            'before the delimiter, and double any quote inside it ("").'
+        ) from None
 
     def _ragged(self, count: int, line: int) -> UserError:
         width = len(self.names)

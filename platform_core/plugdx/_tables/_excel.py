@@ -20,14 +20,14 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import fold
 
 from . import _limits
-from ._arrays import as_text
+from ._arrays import as_text, mark_typed
 from ._block import Block, text_block
 from ._columns import place
 from ._header import HEAD_ROWS, Header, clean_names, find_header
 from ._options import ReadOptions
 
-_PADDED = re.compile("00+")  # the number format that shows 42 as 042
-_ESCAPED = re.compile("_x(00[01][0-9A-Fa-f])_")  # how a workbook stores a control character
+_PADDED = re.compile(r"(0+)(?:\.(0*)#*)?")  # the number formats that show 41.4 as 041.40
+_ESCAPED = re.compile("_x((?i:00[01][0-9a-f]|fff[ef]))_")  # a character that XML cannot hold
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
@@ -168,6 +168,11 @@ def _text(cell: Any) -> str:
         return ""
     if isinstance(value, str):
         return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
-    if type(value) is int and _PADDED.fullmatch(cell.number_format or ""):
-        return str(value).zfill(len(cell.number_format))
-    return as_text(value)
+    text = as_text(value)
+    if type(value) not in (int, float):
+        return text
+    if "e" not in text and (shown := _PADDED.fullmatch(cell.number_format or "")):
+        whole, _, fraction = text.partition(".")  # its zeros are added, but nothing is rounded
+        fraction = fraction.ljust(len(shown[2] or ""), "0")
+        text = f"{whole.zfill(len(shown[1]))}.{fraction}".removesuffix(".")
+    return mark_typed(text)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -21,11 +21,23 @@ Content = Literal[
 
 _ENOUGH = 20  # answers, before "they all differ" means anything
 _MANY = 50  # distinct values, beyond which a column named like an id is one
-_ID_WORDS = frozenset(("id", "nbr", "no", "nr", "number", "mrn", "uuid", "guid", "key"))
+_COUNT_WORDS = frozenset(("nbr", "no", "nr", "number"))  # end the names of ids, and of counts
+_ID_WORDS = _COUNT_WORDS | {"id", "mrn", "uuid", "guid", "key"}
+_NUMBERED = re.compile(  # what is given a number, and not counted
+    r"(record|hospital|case|chart|file|folder|study|serial|card|encounter|registration|account|nhs"
+    r"|sample|specimen|household|phone|telephone|mobile|patient|subject|participant)$"
+)
+_PERSONAL = re.compile(
+    r"(.* )?((sur|fore|nick|first ?|last ?|family ?|given ?|middle ?|maiden ?|full ?|[fl])names?"
+    r"|(patient|child|mother|father|respondent|deceased)( s)? names?|address|apellidos?)( \d+)?"
+    r"|name( of .*)?|nom|prenom|nombre|nome"
+)
+_FIELD = re.compile(r"id\d+", re.IGNORECASE)  # WHO's forms name their fields so: Id10120
 _PEOPLE = frozenset(("patient", "subject", "participant", "child", "person", "pat", "pt", "mrn"))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _NUMERAL = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?")
 _MEASURE = re.compile(r"[-+]?\d[\d.,]* ?[%°/a-zµ]{1,7}")
+_DIGIT = re.compile(r"\d")
 _PADDED = re.compile(r"0\d")
 _CODE = re.compile(r"[a-z]{1,3}\d[\w.]*")
 _DATE = re.compile(
@@ -48,6 +60,8 @@ class Inference:
     numbers: bool = False
     #: Code -> value label, so that a CSV file of an SPSS or Stata file's codes reads alike.
     synonyms: Mapping[str, str] = field(default_factory=dict)
+    personal: bool = False
+    """Whether its categories may be people's names, which a model would keep."""
 
     @property
     def implied_missing(self) -> tuple[str, ...]:
@@ -88,7 +102,9 @@ def _of_numbers(
         used = [texts[code] for code in np.unique(codes[given])]
         if padded := any(map(_PADDED.match, used)):
             seen = np.unique([category(text) for text in used])  # 042 and 0042 differ
-    if whole and (_named_as_id(column, len(seen), len(answers)) or (padded and unique)):
+    named_as_id = _named_as_id(column, len(seen), len(answers))
+    named_as_id = named_as_id and (padded or not _is_count(column, answers))
+    if whole and (named_as_id or (padded and unique)):
         return found("identifier", _repeats(len(seen), len(answers)))
     if padded:
         return found("categorical", f"{len(seen):,} codes, some with leading zeros")
@@ -145,7 +161,13 @@ def _of_text(table: Columns, column: str, missing: Collection[str], problem: str
         return found("text", f"{words:.0f} words on average")
     if (varied and distinct > _MANY) or (answered >= _ENOUGH and distinct >= 0.9 * answered):
         return found("identifier", _repeats(distinct, answered))
-    return found("categorical", f"{len(counts):,} categories")
+    in_letters = not any(map(_DIGIT.search, said))
+    seldom = sum(count for count in said.values() if count <= 2)
+    proper = sum(text.istitle() and " " not in text for text in texts) > max(_MANY, 0.8 * distinct)
+    scattered = proper or (distinct >= _ENOUGH and answered < max(4 * seldom, 5 * distinct))
+    named = distinct >= 5 and _PERSONAL.fullmatch(" ".join(_words(column))) is not None
+    categories = found("categorical", f"{len(counts):,} categories")
+    return replace(categories, personal=named or (in_letters and scattered))
 
 
 def tally(truth: NDArray[np.float64]) -> str:
@@ -158,7 +180,7 @@ def _safe_synonyms(labels: dict[str, str]) -> dict[str, str]:
 
 
 def _words(column: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(column)]
+    return [word.lower() for word in _WORD.findall(_FIELD.sub("", column))]
 
 
 def _named_as_id(column: str, distinct: int, answered: int) -> bool:
@@ -168,6 +190,19 @@ def _named_as_id(column: str, distinct: int, answered: int) -> bool:
     if words[0] in _PEOPLE and _ID_WORDS.issuperset(words[1:]):
         return True
     return words[-1] in _ID_WORDS and distinct > min(_MANY, answered / 2)
+
+
+def _is_count(column: str, answers: NDArray[np.float64]) -> bool:
+    """Whether a column such as ``platelet_number`` measures something, going by its values.
+
+    Measurements coincide by chance. Ids never do, or come in order, or are too long to be one.
+    """
+    *rest, last = _words(column)
+    if last not in _COUNT_WORDS or not rest or rest[0] in _PEOPLE or _NUMBERED.search(rest[-1]):
+        return False
+    coincidences = len(answers) ** 2 / (2 * np.ptp(answers))  # to expect, at the least
+    never_repeats = len(np.unique(answers)) == len(answers) and coincidences > 5
+    return not (never_repeats or (np.diff(answers) >= 0).all() or answers.min() > 2_000_000)
 
 
 def _repeats(distinct: int, answered: int) -> str:

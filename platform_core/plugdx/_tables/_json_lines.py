@@ -3,13 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator
+from decimal import Decimal
 from pathlib import Path
 
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import fold
 
 from . import _limits
-from ._arrays import as_text
+from ._arrays import as_cell
 from ._block import Block, text_block
 from ._columns import place
 from ._header import clean_names
@@ -28,7 +29,7 @@ def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> It
             if line.strip():
                 cells = [""] * len(names)
                 for key, value in _parse(line, path, row).items():
-                    cells[positions[key]] = as_text(value)
+                    cells[positions[key]] = as_cell(value)
                 records.append(cells)
                 rows.append(row)
         done += len(taken)
@@ -65,7 +66,7 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 # Numbers stay as written, so that long ids keep every digit.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=str, object_pairs_hook=_object)
 
 
 def _parse(line: str, path: Path, row: int) -> dict[str, object]:

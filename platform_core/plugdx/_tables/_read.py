@@ -16,7 +16,7 @@ from ._arrays import empty_like, is_empty, is_text
 from ._block import Block
 from ._numbers import Notation
 from ._options import ReadOptions
-from ._strays import check_repeated_header, check_totals
+from ._strays import check_repeated_header, check_second_header, check_totals
 from ._table import Table, concatenate
 
 Source = Path | str | pd.DataFrame
@@ -24,7 +24,7 @@ _Reader = Callable[[Path, ReadOptions, Collection[str]], Iterator[Block]]
 
 _NO_OPTIONS = ReadOptions()
 _FRAME = "the DataFrame"
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".sas7bdat", ".rds", ".pdf")
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".rds", ".pdf")
 
 
 def read_table(
@@ -67,8 +67,8 @@ def _reader(path: Path) -> tuple[str, _Reader]:
         return "JSON Lines", _json_lines.read_blocks
     if suffix in (".parquet", ".pq"):
         return "Parquet", _typed.parquet_blocks
-    if suffix in (".sav", ".zsav", ".dta"):
-        return "Stata" if suffix == ".dta" else "SPSS", _typed.labelled_blocks
+    if suffix in _typed.LABELLED:
+        return _typed.LABELLED[suffix][0], _typed.labelled_blocks
     if suffix in (".xlsx", ".xlsm"):
         from . import _excel  # openpyxl is slow to import
 
@@ -110,9 +110,9 @@ def _checked(blocks: Iterator[Block], source: str, options: ReadOptions) -> Iter
         )
         if not len(table):
             continue
-        notation = notation or Notation(
-            options.decimal, options.thousands, block.delimiter, table._arrays
-        )
+        if notation is None:
+            check_second_header(table, options)
+            notation = Notation(options.decimal, options.thousands, block.delimiter, table._arrays)
         table._notation = notation
         for position, (name, array) in enumerate(zip(block.names, block.arrays, strict=True), 1):
             if not name and position not in unnamed and not pc.all(is_empty(array)).as_py():

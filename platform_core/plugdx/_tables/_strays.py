@@ -1,14 +1,21 @@
 """Rows that a spreadsheet holds among its records, and that must not pass for patients."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import fold, spell
+from plugdx_runtime.internal import NOTHING, category, fold, spell
 
 from ._arrays import is_text
+from ._columns import quote
+from ._options import ReadOptions
 from ._table import Table
 
+_SAMPLE, _ENOUGH = 200, 5  # rows that are compared with the first: at most, and at least
+_DIGIT = re.compile(r"\d")
+_NUMERAL = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _TOTALS = frozenset(
     ("total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal")
 )
@@ -23,6 +30,35 @@ def check_repeated_header(table: Table) -> None:
         repeats &= pc.equal(array, name).to_numpy(zero_copy_only=False)
     if repeats.any():
         raise UserError(f"{table.where(int(repeats.argmax()))} repeats the header. Remove it.")
+
+
+def check_second_header(table: Table, options: ReadOptions) -> None:
+    """Survey tools put each question's wording under its name, and laboratories each unit.
+
+    Such a row holds no number, and has words where the rows below have numbers or single codes.
+    """
+    top = table.take(slice(_SAMPLE))
+    odd: list[str] = []
+    plain = 0
+    for column in top.columns:
+        first, *rest = top.texts(column)
+        if category(first) in {*NOTHING, *map(category, options.missing_codes(column))}:
+            continue
+        if _NUMERAL.fullmatch(first):
+            return
+        below = [text for text in rest if text and category(text) not in NOTHING]
+        if len(below) < _ENOUGH or any(" " in text for text in below):
+            continue
+        numbered = not _DIGIT.search(first) and all(map(_DIGIT.search, below))
+        if " " in first or numbered:
+            odd.append(first)
+        else:
+            plain += 1
+    if len(odd) > plain and (len(odd) > 1 or odd[0].endswith("?")):
+        raise UserError(
+            f"{table.where(0)} seems to describe the columns, as {quote(odd[0])} does, and not to "
+            "be a record. Remove it, or list its values under `missing` if they mean no answer."
+        )
 
 
 def check_totals(table: Table) -> None:

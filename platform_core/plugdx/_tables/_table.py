@@ -1,11 +1,9 @@
 """Rows of a user's file, with columns found by name."""
 
-import ast
 import difflib
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,12 +12,13 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import fold, spell
+from plugdx_runtime.internal import fold
 
 from ._arrays import LIST_SEPARATOR, is_empty
-from ._columns import Columns
+from ._columns import Columns, quote
 from ._header import matching
 from ._inference import Inference, infer
+from ._lists import split_codes
 
 _DIGIT = re.compile(r"\d")
 
@@ -94,7 +93,16 @@ class Table(Columns):
     def lists(self, column: str, separator: str) -> tuple[list[list[str]], NDArray[np.intp]]:
         """As `distinct`, with each text split into its codes."""
         texts, codes = self.distinct(column)
-        return [_split(text, separator) for text in texts], codes
+        lists = []
+        for index, text in enumerate(texts):
+            try:
+                lists.append(split_codes(text, separator))
+            except ValueError as error:
+                raise UserError(
+                    f"{self.where(int((codes == index).argmax()), column)}: {quote(text)} {error}. "
+                    f"Write every code, joined by {separator!r}."
+                ) from None
+        return lists, codes
 
     def other_separator(self, column: str) -> str | None:
         """What seems to join a column's codes, if that is not ``|``."""
@@ -108,15 +116,6 @@ class Table(Columns):
             if 2 * sum(parts[code] for code in codes) > parts.total():
                 return mark
         return None
-
-
-def _split(text: str, separator: str) -> list[str]:
-    """``|`` always separates: it joins a typed source's lists, and the labels of predictions."""
-    codes = text.replace(separator, LIST_SEPARATOR).split(LIST_SEPARATOR)
-    if text.startswith(("['", '["', "[]")):  # how pandas writes a list to CSV
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            codes = [spell(code) for code in ast.literal_eval(text.replace("' '", "', '"))]
-    return [code.strip() for code in codes if code.strip()]
 
 
 def concatenate(tables: Sequence[Table]) -> Table:

@@ -1,4 +1,4 @@
-"""Sources whose columns have types: DataFrames, Parquet, SPSS and Stata."""
+"""Sources whose columns have types: DataFrames, Parquet, SPSS, Stata and SAS."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,6 +13,14 @@ from ._arrays import from_arrow, from_series
 from ._block import Block
 from ._header import clean_names
 from ._options import ReadOptions
+
+LABELLED = {  # extension -> the program, and pyreadstat's reader
+    ".sav": ("SPSS", "read_sav"),
+    ".zsav": ("SPSS", "read_sav"),
+    ".dta": ("Stata", "read_dta"),
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS transport", "read_xport"),
+}
 
 
 def frame_block(frame: pd.DataFrame, source: str, columns: list[str] | None = None) -> Block:
@@ -43,12 +51,14 @@ def parquet_blocks(path: Path, options: ReadOptions, expect: Collection[str]) ->
 
 
 def labelled_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterator[Block]:
-    """SPSS and Stata. The library empties the cells that the file declares missing."""
+    """SPSS, Stata and SAS. The library empties the cells that the file declares missing."""
     import pyreadstat
 
-    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    read = getattr(pyreadstat, LABELLED[path.suffix.lower()][1])
     frame, meta = read(str(path), encoding=options.encoding)
-    block = frame_block(frame, path.name)
+    narrow = [name for name, kind in meta.readstat_variable_types.items() if kind == "float"]
+    narrow = list(frame[narrow].select_dtypes("float"))  # dates are stored as floats too
+    block = frame_block(frame.astype(dict.fromkeys(narrow, np.float32)), path.name)
     labels = {
         name: {category(code): spell(label) for code, label in declared.items() if spell(label)}
         for name, column in zip(block.names, frame.columns, strict=True)

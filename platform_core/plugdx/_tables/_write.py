@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -16,12 +17,13 @@ import pyarrow.compute as pc
 
 from plugdx_runtime import UserError
 
-from ._arrays import from_cells
+from ._arrays import as_text
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^([+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-])$"
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
 _SHEET_DIGITS = 15
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
@@ -63,7 +65,7 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
         try:
             array = pa.array(series, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # values of several types
-            array = from_cells(series)
+            array = pa.array(map(as_text, series), pa.string())
         if pa.types.is_dictionary(array.type):
             array = array.cast(array.type.value_type)
         if array.type in (pa.null(), pa.large_string()):
@@ -112,7 +114,7 @@ def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
 
 def _write_workbook(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("results")
@@ -125,9 +127,7 @@ def _write_workbook(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
             return value
         if len(value) > _SHEET_CELL:
             raise _too_large_for_excel(f"{_SHEET_CELL:,} characters in a cell")
-        text = WriteOnlyCell(
-            sheet, ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
-        )
+        text = WriteOnlyCell(sheet, _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
         text.data_type = "s"  # never a formula
         return text
 
