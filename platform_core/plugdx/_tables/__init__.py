@@ -3,7 +3,16 @@
 from ._header import matching
 from ._options import ReadOptions
 from ._read import read_table, stream_table
+from ._stacked import stack_tables
 from ._table import Table
 from ._write import write_table
 
-__all__ = ["ReadOptions", "Table", "matching", "read_table", "stream_table", "write_table"]
+__all__ = [
+    "ReadOptions",
+    "Table",
+    "matching",
+    "read_table",
+    "stack_tables",
+    "stream_table",
+    "write_table",
+]

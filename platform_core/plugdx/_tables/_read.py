@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from plugdx_runtime import DataWarning, UserError
 
-from . import _delimited, _json_lines, _limits, _typed
+from . import _delimited, _json_lines, _limits, _text_files, _typed
 from ._arrays import empty_like, is_empty, is_text
 from ._block import Block
 from ._numbers import Notation
@@ -62,6 +62,8 @@ def _tables(source: Source, options: ReadOptions, expect: Collection[str]) -> It
 
 
 def _reader(path: Path) -> tuple[str, _Reader]:
+    if path.is_dir():
+        return "a folder of notes", _text_files.read_blocks
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".jsonl", ".ndjson", ".json"):
         return "JSON Lines", _json_lines.read_blocks
@@ -79,7 +81,7 @@ def _reader(path: Path) -> tuple[str, _Reader]:
 
 
 def _blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterator[Block]:
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         problem = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"{path} {problem}. Check the path of the data.")
     kind, read = _reader(path)

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import fold
 
-from ._arrays import LIST_SEPARATOR, is_empty
+from ._arrays import LIST_SEPARATOR, from_cells, is_empty
 from ._columns import Columns, quote
 from ._header import matching
 from ._inference import Inference, infer
@@ -89,6 +89,20 @@ class Table(Columns):
             _rows=self._rows[positions],
             _lines=None if self._lines is None else self._lines[positions],
         )
+
+    def with_columns(self, columns: Mapping[str, Iterable[object]]) -> "Table":
+        """A copy with these columns of text, each new or in place of the one of its name.
+
+        Args:
+            columns: A name -> one cell for each row.
+
+        >>> table = plugdx.data.read_table(pd.DataFrame({"id": [7]}))
+        >>> table.with_columns({"site": ["north"]}).columns
+        ['id', 'site']
+        """
+        arrays = {self.find(name) or name: from_cells(cells) for name, cells in columns.items()}
+        labels = {name: x for name, x in self.value_labels.items() if name not in arrays}
+        return replace(self, _arrays={**self._arrays, **arrays}, value_labels=labels)
 
     def lists(self, column: str, separator: str) -> tuple[list[list[str]], NDArray[np.intp]]:
         """As `distinct`, with each text split into its codes."""

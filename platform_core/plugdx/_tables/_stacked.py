@@ -1,0 +1,71 @@
+"""Several files as one table."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plugdx_runtime.internal import fold
+
+from ._arrays import from_cells
+from ._columns import Floats
+from ._table import Table
+
+
+def stack_tables(tables: Sequence[Table]) -> Table:
+    """The rows of several tables, one after another.
+
+    Columns are matched by name, and one that a table lacks is empty there. Each table's numbers
+    are still read in its own notation, and a message still names the file at fault.
+
+    Args:
+        tables: At least one, from `read_table`.
+
+    >>> from plugdx.data import read_table
+    >>> years = [read_table(pd.DataFrame({"temp": [temp]})) for temp in ("38,5", "37.2")]
+    >>> stack_tables(years).numbers("temp").tolist()
+    [38.5, 37.2]
+    """
+    if len(tables) == 1:
+        return tables[0]
+    names: dict[str, str] = {}
+    for table in tables:
+        names |= {fold(name): name for name in table.columns if fold(name) not in names}
+    arrays = {
+        name: from_cells(cell for table in tables for cell in _texts(table, name))
+        for name in names.values()
+    }
+    labels = {names[fold(c)]: x for t in reversed(tables) for c, x in t.value_labels.items()}
+    source, rows = " + ".join(table.source for table in tables), np.arange(sum(map(len, tables)))
+    return _Stacked(source, arrays, rows, value_labels=labels, _parts=tables)
+
+
+def _texts(table: Table, name: str) -> Sequence[object]:
+    column = table.find(name)
+    return [None] * len(table) if column is None else table.texts(column).tolist()
+
+
+@dataclass(eq=False, repr=False)
+class _Stacked(Table):
+    """Its rows are numbered through all of its parts."""
+
+    _parts: Sequence[Table] = ()
+
+    def where(self, row: int, column: str | None = None) -> str:
+        ends = np.cumsum([len(part) for part in self._parts])
+        place = int(np.searchsorted(ends, self._rows[row], side="right"))
+        part = self._parts[place]
+        return part.where(self._rows[row] - ends[place] + len(part), column)
+
+    def numbers(self, column: str, missing: Collection[str] = ()) -> Floats:
+        return self._by_part(column, lambda part, name: part.numbers(name, missing))
+
+    def booleans(self, column: str, missing: Collection[str] = ()) -> Floats:
+        return self._by_part(column, lambda part, name: part.booleans(name, missing))
+
+    def _by_part(self, column: str, read: Callable[[Table, str], Floats]) -> Floats:
+        values = [
+            read(part, name) if (name := part.find(column)) else np.full(len(part), np.nan)
+            for part in self._parts
+        ]
+        return np.concatenate(values)[self._rows]
