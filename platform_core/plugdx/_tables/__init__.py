@@ -1,5 +1,6 @@
 """The one reader and the one writer of users' tables."""
 
+from ._drafts import drafting
 from ._header import matching
 from ._options import ReadOptions
 from ._read import read_table, stream_table
@@ -10,6 +11,7 @@ from ._write import write_table
 __all__ = [
     "ReadOptions",
     "Table",
+    "drafting",
     "matching",
     "read_table",
     "stack_tables",

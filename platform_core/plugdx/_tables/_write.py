@@ -4,8 +4,9 @@ import gzip
 import json
 import os
 import re
-import secrets
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ import pyarrow.compute as pc
 from plugdx_runtime import UserError
 
 from ._arrays import as_text
+from ._drafts import drafting
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^([+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-])$"
@@ -41,22 +43,18 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
     tables = map(_to_arrow, frames)
     first = next(tables, pa.table({}))  # most mistakes in the input show before anything is made
     target = path.resolve()
-    draft = target.with_name(f".plugdx-{secrets.token_hex(6)}.part")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
-        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
-            if zipped:
-                with gzip.GzipFile(path.stem, "wb", 6, file) as packed:
-                    _WRITERS[suffix](chain([first], tables), packed)
-            else:
-                _WRITERS[suffix](chain([first], tables), file)
-        draft.replace(target)
+        with drafting(target.parent) as drafts:
+            mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
+            with open(drafts / target.name, "xb", opener=partial(os.open, mode=mode)) as file:
+                if zipped:
+                    with gzip.GzipFile(path.stem, "wb", 6, file) as packed:
+                        _WRITERS[suffix](chain([first], tables), packed)
+                else:
+                    _WRITERS[suffix](chain([first], tables), file)
+            (drafts / target.name).replace(target)
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror or error}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _to_arrow(frame: pd.DataFrame) -> pa.Table:
@@ -138,11 +136,22 @@ def _write_workbook(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
             if written > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
                 raise _too_large_for_excel(f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
             if index == 0:
-                sheet.append([cell(name) for name in table.column_names])
+                with _temporary_files_in(Path(file.name).parent):  # the first row opens one
+                    sheet.append([cell(name) for name in table.column_names])
             for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
                 sheet.append([cell(value) for value in row])
     finally:
         book.save(file)  # after a failure too: only this removes the library's temporary file
+
+
+@contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    """openpyxl gathers rows in the system's folder, where a killed process would leave them."""
+    usual, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
 
 
 def _too_large_for_excel(limit: str) -> UserError:
