@@ -50,7 +50,7 @@ def idempotence_error(model: plugdx.Model, test: pd.DataFrame) -> float:
     The exported graph keeps its state to itself, so this reads the model's weights.
     """
     network = load_network(model.folder, model.manifest)
-    records = model._records(model._read(test, {}))
+    records = model._stored.records(model._stored.read(test, {}))
     examples = Examples.of(records, network.setting, torch.device("cpu"))
     inputs, _ = examples.batch(examples.rows)
     trace = network.members[0].eval().trace(inputs, {"repeated"})

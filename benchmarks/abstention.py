@@ -22,13 +22,13 @@ from plugdx._config.file import read_config
 from plugdx._config.resolve import resolve
 from plugdx._fitting.ensemble import fit_members, fitted_schema, seeded
 from plugdx._fitting.held_out import finish, fit_abstention, over
+from plugdx._model.labelled import read_splits
 from plugdx._network.examples import Examples
 from plugdx._plugins.lookup import choose
 from plugdx._records.records import read_records
 from plugdx._records.splits import holdout
 from plugdx._statistics.coverage import risk_coverage
 from plugdx._statistics.risk_control import Promise
-from plugdx._workflows.train import read_splits
 
 INPUTS = ("confidences", "probabilities", "logits", "state")
 VARIANTS = {

@@ -124,7 +124,7 @@ def gpu(data: Path, scratch: Path) -> Iterator[str]:
             start = time.perf_counter()
             predictions.append(model.predict(records))
             rates.append(f"{len(records) / (time.perf_counter() - start):,.0f}")
-        provider, moved = model._runtime.provider, changes(*predictions).max()
+        provider, moved = model._stored.runtime.provider, changes(*predictions).max()
         yield f"| {folder.name} | {provider} | {moved:.1g} | {' | '.join(rates)} |"
 
 

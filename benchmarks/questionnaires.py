@@ -31,7 +31,7 @@ import plugdx
 from plugdx._config.file import read_config
 from plugdx._config.resolve import resolve
 from plugdx._fitting.ensemble import fit
-from plugdx._workflows.train import read_splits
+from plugdx._model.labelled import read_splits
 
 PEERS = {
     "LightGBM": _peers.lightgbm,
@@ -173,7 +173,7 @@ def timing(bench: Bench) -> None:
     peer_fit = seconds(lambda: _peers.lightgbm(table, train))
     rows = {
         "Fitting": (
-            seconds(lambda: fit(recipe, data.schema, records, None, lambda *_: None)),
+            seconds(lambda: fit(recipe, data.schema, records)),
             peer_fit,
         ),
         "`plugdx train`": (

@@ -4,15 +4,14 @@ import shutil
 import warnings
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import plugdx_runtime
 from plugdx.exporting import synthetic_records, write_manifest
 from plugdx_runtime import DataWarning, Model
+from plugdx_runtime.internal import GRAPH, Manifest
 
-GRAPH = "model.onnx"
 _TRIALS = 200
 
 # The oldest versions that the runtime works with.
@@ -52,13 +51,13 @@ def requirements(model: Model, pinned: bool = False) -> list[str]:
     return [f"{name}=={version(name)}" if pinned else name + ranges[name] for name in ranges]
 
 
-def _quantised(model: Model, out: Path) -> dict[str, Any]:
+def _quantised(model: Model, out: Path) -> Manifest:
     """Shrink the graph in ``out``, say what that did, and give the manifest that is then true."""
     import onnx  # slow to import, and training packs without it
 
     from ._quantising import quantise
 
-    manifest, graph = dict(model.manifest), onnx.load(out / GRAPH)
+    manifest, graph = model.manifest.copy(), onnx.load(out / GRAPH)
     if not quantise(graph):
         print("int8: the graph has no large weights, so it is unchanged.")
         return manifest
@@ -85,7 +84,7 @@ def _quantised(model: Model, out: Path) -> dict[str, Any]:
     return manifest
 
 
-def _movement(exact: Model, rounded: Model) -> dict[str, Any]:
+def _movement(exact: Model, rounded: Model) -> dict[str, float]:
     records = synthetic_records(exact, _TRIALS)
     pairs = list(zip(exact.predict(records), rounded.predict(records), strict=True))
     keys = [f"p_{label}" for label in exact.labels]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plugdx_runtime import Model
+from plugdx_runtime.internal import engine_of
 
 from ._model.folder import write_manifest
 from ._model.synthetic import synthetic_records
@@ -30,10 +31,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Graph:
-    """A freshly trained network, with synthetic inputs to trace it and to check it.
-
-    Training hands one to the ``write_graph`` method of the exporter named ``onnx``.
-    """
+    """A freshly trained network, with synthetic inputs to trace it and to check it."""
 
     #: Takes the inputs in the order of a sample's keys, and gives ``outputs``.
     module: "nn.Module"
@@ -52,4 +50,5 @@ class Exporter(Plugin):
 
 def graph_inputs(model: Model, record: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
     """What the graph is fed for one record, as a batch of one."""
-    return model._code(model._columns([record], strict=True), 1).feed(np.arange(1))
+    engine = engine_of(model)
+    return engine.code(engine.columns([record], strict=True), 1).feed(np.arange(1))

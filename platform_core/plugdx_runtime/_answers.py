@@ -1,7 +1,7 @@
 """Codes a column of numeric or categorical answers for the graph."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
+from ._entries import QuestionEntry
 from ._errors import UserError
 
 Column = NDArray[Any]
@@ -26,7 +27,7 @@ class BadCell(ValueError):
 class _Answer:
     flag: str
 
-    def __init__(self, question: Mapping[str, Any]) -> None:
+    def __init__(self, question: QuestionEntry) -> None:
         self.name: str = question["name"]
         self._missing = frozenset(map(_cells.category, question["missing"]))
 
@@ -53,7 +54,7 @@ class _Answer:
 class Numeric(_Answer):
     flag = "out_of_range"
 
-    def __init__(self, question: Mapping[str, Any]) -> None:
+    def __init__(self, question: QuestionEntry) -> None:
         super().__init__(question)
         self._low, self._high = question["limits"]
         self._missing_values = set()
@@ -78,7 +79,7 @@ class Numeric(_Answer):
 class Categorical(_Answer):
     flag = "unseen_category"
 
-    def __init__(self, question: Mapping[str, Any]) -> None:
+    def __init__(self, question: QuestionEntry) -> None:
         super().__init__(question)
         self._key = category_key(question["yes_no"])
         self._index = {self._key(name): float(i) for i, name in enumerate(question["categories"])}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _cells
 from ._answers import Categorical, Column, Numeric
+from ._entries import QuestionEntry
 from ._text import CodedText, TextCoder
 
 Feed = dict[str, NDArray[Any]]
@@ -70,7 +71,7 @@ def pad(notes: Sequence[CodedText]) -> tuple[NDArray[np.int64], NDArray[np.float
     return ids, counts
 
 
-def join_fields(question: Mapping[str, Any], columns: Mapping[str, Column], size: int) -> list[str]:
+def join_fields(question: QuestionEntry, columns: Mapping[str, Column], size: int) -> list[str]:
     """A text question's notes: its fields, one paragraph each."""
     missing = {"", *map(_cells.fold, question["missing"])}
     fields = [columns[name] for name in question["columns"] if name in columns]
@@ -81,7 +82,7 @@ def join_fields(question: Mapping[str, Any], columns: Mapping[str, Column], size
 class Coder:
     """Codes records for one model."""
 
-    def __init__(self, questions: Sequence[Mapping[str, Any]], texts: Sequence[TextCoder]) -> None:
+    def __init__(self, questions: Sequence[QuestionEntry], texts: Sequence[TextCoder]) -> None:
         self.questions = {question["name"]: question for question in questions}
         self.answers = [
             Numeric(question) if question["kind"] == "numeric" else Categorical(question)

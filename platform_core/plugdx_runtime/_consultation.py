@@ -5,25 +5,24 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
 from ._coding import Feed, join_fields, pad
+from ._engine import Engine
+from ._entries import Record
 from ._errors import DataWarning, UserError
-from ._information import information_gain, likely_answers
-
-if TYPE_CHECKING:
-    from ._model import Model
+from ._information import likely_answers
 
 
 class Consultation:
     """Get one from ``Model.consult()``. The result depends on the answers, not on their order."""
 
-    def __init__(self, model: "Model") -> None:
-        self._model, self._coder = model, model._coder
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._coder = engine, engine.coder
         self._places = {answer.name: place for place, answer in enumerate(self._coder.answers)}
         self._answers: dict[str, Any] = {}
         self._flags: dict[str, str] = {}
@@ -67,7 +66,7 @@ class Consultation:
     @property
     def prediction(self) -> dict[str, Any]:
         """What ``predict`` gives for these answers, with the labels, risk and decision."""
-        return self._model.predict([self._answers])[0]
+        return self._engine.predict([self._answers])[0]
 
     def history(self) -> list[dict[str, Any]]:
         """For each answer in turn: the probabilities after it, and the change that it made."""
@@ -96,7 +95,7 @@ class Consultation:
         A category comes with ``probabilities``, and ``spread`` is the chance of another one.
         """
         name = self._name(question)
-        decoded, details = self._decoded(name), self._coder.questions.get(name, {})
+        decoded, details = self._decoded(name), self._coder.questions[name]
         answered = not math.isnan(self._feed["answers"][0, self._places[name]])
         if details["kind"] == "numeric":
             return {"value": float(decoded[0]), "spread": float(decoded[1]), "answered": answered}
@@ -116,7 +115,7 @@ class Consultation:
         for question, amount in (costs or {}).items():
             if not (isinstance(amount, Real) and amount > 0):
                 raise UserError(f"the cost of '{question}' must be a number above zero")
-            cost[self._name(question)] = amount
+            cost[self._name(question)] = float(amount)
         gains = self._information([name for name in self._places if name not in self._answers])
         texts = [n for n in self._coder.columns.values() if n not in self._places]
         return [
@@ -127,6 +126,8 @@ class Consultation:
     def _information(self, names: list[str]) -> dict[str, float]:
         """Try each question's likely answers, all in one run of the graph.
 
+        A gain is the mutual information between the answer and the labels, plus what it tells that
+        the question has an answer at all.
         A question tells nothing unless it gets an answer, so one that seldom does counts for less.
         """
         if not names:
@@ -139,7 +140,8 @@ class Consultation:
         outcomes = np.split(self._run(feed)[0], np.cumsum(sizes)[:-1])
         now, questions = self._results()[0][0], self._coder.questions
         return {
-            name: questions[name]["answer_rate"] * information_gain(chances, outcome, now)
+            name: questions[name]["answer_rate"]
+            * float(chances @ self._engine.decision.divergence(outcome, now))
             for name, (_, chances), outcome in zip(names, likely, outcomes, strict=True)
         }
 
@@ -151,7 +153,7 @@ class Consultation:
             raise UserError(f"the model has no question named '{question}'{hint}")
         return name
 
-    def _coded(self, feed: Feed, name: str, given: Mapping[str, Any]) -> tuple[Feed, str | None]:
+    def _coded(self, feed: Feed, name: str, given: Record) -> tuple[Feed, str | None]:
         """A copy of ``feed`` with one question recoded from ``given``, and that answer's flag."""
         feed, flag = dict(feed), None
         if name in self._places:
@@ -173,9 +175,9 @@ class Consultation:
         return feed, flag
 
     def _decoded(self, name: str) -> NDArray[np.float32]:
-        if name not in self._model.manifest["decoded"]:
+        if name not in self._engine.description["decoded"]:
             raise UserError(f"the model has no answer decoder for '{name}'")
-        start, stop = self._model.manifest["decoded"][name]
+        start, stop = self._engine.description["decoded"][name]
         return self._results()[2][0, start:stop]
 
     def _results(self) -> list[NDArray[np.float32]]:
@@ -184,7 +186,7 @@ class Consultation:
         return self._outputs
 
     def _run(self, feed: Feed) -> list[NDArray[np.float32]]:
-        return self._model._session.run(None, feed)
+        return self._engine.run(None, feed)
 
     def _by_label(self, values: NDArray[np.float32]) -> dict[str, float]:
-        return dict(zip(self._model.labels, values.tolist(), strict=True))
+        return dict(zip(self._engine.labels, values.tolist(), strict=True))

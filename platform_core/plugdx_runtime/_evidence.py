@@ -5,17 +5,16 @@ It needs nothing but the exported graph, so it serves every encoder and every bl
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
+from ._engine import Engine
+from ._entries import Record
 from ._errors import UserError
 from ._text import TOKEN, is_word, normal
-
-if TYPE_CHECKING:
-    from ._model import Model
 
 _BLANK = " \N{REPLACEMENT CHARACTER} "  # keeps a word's neighbours from becoming a pair
 _WORDS = 8  # the most distinct words given for one label
@@ -25,18 +24,26 @@ _TRIALS = 256  # more words than this are first tried in as many groups
 _BATCH = 64
 
 
-class _Span(NamedTuple):
+class Span(TypedDict):
+    column: str
+    start: int
+    end: int
+    text: str
+    weight: float
+
+
+class _Place(NamedTuple):
     column: str
     start: int
     end: int
 
 
-_Word = Sequence[_Span]  # its occurrences
+_Word = Sequence[_Place]  # its occurrences
 
 
-def evidence(model: "Model", record: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+def evidence(engine: Engine, record: Record) -> dict[str, list[Span]]:
     """For each assigned label its spans, strongest first. A weight is in log odds."""
-    probe = _Probe(model, record)
+    probe = _Probe(engine, record)
     if not probe.assigned:
         return {}
     words = probe.words()
@@ -60,7 +67,7 @@ def _strongest(weights: NDArray[np.float64]) -> NDArray[np.intp]:
 
 def _occurrences(
     probe: "_Probe", words: Sequence[_Word], falls: NDArray[np.float64], label: int
-) -> Iterable[tuple[_Span, float]]:
+) -> Iterable[tuple[_Place, float]]:
     """Each occurrence is weighed with the word's others blanked.
 
     So a repeated word is not hidden by its twin, and a negated mention gets no credit.
@@ -76,7 +83,7 @@ def _occurrences(
         yield from ((s, w) for s, w in zip(word, weights, strict=False) if w > _LEAST_WEIGHT)
 
 
-def _alone(probe: "_Probe", label: int) -> Iterable[tuple[_Span, float]]:
+def _alone(probe: "_Probe", label: int) -> Iterable[tuple[_Place, float]]:
     """For a label so certain that no one word is missed: what each word says by itself."""
     words = probe.words()
     every = set(chain(*words))
@@ -89,11 +96,11 @@ def _alone(probe: "_Probe", label: int) -> Iterable[tuple[_Span, float]]:
 class _Probe:
     """One record, and the log odds of its assigned labels as spans are blanked."""
 
-    def __init__(self, model: "Model", record: Mapping[str, Any]) -> None:
-        texts = [q for q in model._coder.questions.values() if q["kind"] == "text"]
+    def __init__(self, engine: Engine, record: Record) -> None:
+        texts = [q for q in engine.coder.questions.values() if q["kind"] == "text"]
         if not texts:
             raise UserError("evidence is a span of a note, and this model reads no notes")
-        self._model, self._columns = model, model._columns([record], strict=False)
+        self._engine, self._columns = engine, engine.columns([record], strict=False)
         self._notes = {}
         for question in texts:
             missing = set(map(_cells.fold, question["missing"]))
@@ -101,44 +108,47 @@ class _Probe:
                 cell = self._columns[column][0]
                 note = cell if isinstance(cell, str) else _cells.spell(cell)
                 self._notes[column] = "" if _cells.fold(note) in missing else note
-        probabilities = model._score(model._code(self._columns, 1))[0][0]
-        self._chosen = np.flatnonzero(probabilities >= model._thresholds)
-        self.assigned = [model.labels[index] for index in self._chosen]
+        probabilities = engine.score(engine.code(self._columns, 1))[0][0]
+        self._chosen = np.flatnonzero(engine.assigned(probabilities))
+        self.assigned = [engine.labels[index] for index in self._chosen]
         self.whole = _log_odds(probabilities[self._chosen])
 
     def words(self) -> list[_Word]:
-        spans: dict[str, list[_Span]] = {}
+        spans: dict[str, list[_Place]] = {}
         for column, note in self._notes.items():
             for match in TOKEN.finditer(note):
                 if is_word(match[0]):
-                    spans.setdefault(normal(match[0]), []).append(_Span(column, *match.span()))
+                    spans.setdefault(normal(match[0]), []).append(_Place(column, *match.span()))
         return list(spans.values())
 
-    def without(self, trials: Iterable[Iterable[_Span]]) -> NDArray[np.float64]:
+    def without(self, trials: Iterable[Iterable[_Place]]) -> NDArray[np.float64]:
         """``[trial, assigned label]``."""
         results, trials = [np.empty((0, len(self.assigned)))], iter(trials)
         while batch := [sorted(spans) for spans in islice(trials, _BATCH)]:
             columns = {name: cells.repeat(len(batch)) for name, cells in self._columns.items()}
             for column in self._notes:
                 columns[column] = np.array([self._blanked(column, s) for s in batch], object)
-            probabilities, _ = self._model._score(self._model._code(columns, len(batch)))
+            probabilities, _ = self._engine.score(self._engine.code(columns, len(batch)))
             results.append(_log_odds(probabilities[:, self._chosen]))
         return np.concatenate(results)
 
-    def _blanked(self, column: str, spans: Sequence[_Span]) -> str:
+    def _blanked(self, column: str, spans: Sequence[_Place]) -> str:
         note = self._notes[column]
         edges = [0, *chain(*(span[1:] for span in spans if span.column == column)), len(note)]
         return _BLANK.join(note[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
-    def phrases(self, weights: Mapping[_Span, float]) -> list[dict[str, Any]]:
+    def phrases(self, weights: Mapping[_Place, float]) -> list[Span]:
         """Neighbouring words make one span, with the weight of the strongest."""
-        found: list[dict[str, Any]] = []
+        found: list[Span] = []
         for (column, start, end), weight in sorted(weights.items()):
             note, last = self._notes[column], found[-1] if found else None
             if last and last["column"] == column and not note[last["end"] : start].strip(" -"):
                 start, weight = found.pop()["start"], max(weight, last["weight"])
-            span = {"column": column, "start": start, "end": end, "text": note[start:end]}
-            found.append(span | {"weight": float(weight)})
+            found.append(
+                Span(
+                    column=column, start=start, end=end, text=note[start:end], weight=float(weight)
+                )
+            )
         return sorted(found, key=lambda span: -span["weight"])
 
 

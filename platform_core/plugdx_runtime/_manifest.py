@@ -4,8 +4,8 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+from ._entries import Manifest
 from ._errors import UserError
 
 FORMAT_VERSION = 1
@@ -19,13 +19,13 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def checksum(manifest: Mapping[str, Any]) -> str:
+def checksum(manifest: Mapping[str, object]) -> str:
     """The hash of the manifest's own content, whatever its indentation and line ends."""
     content = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     """The manifest, once it and every file that it lists have been checked."""
     path = folder / MANIFEST
     if not folder.is_dir():

@@ -12,6 +12,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from ._entries import TextEntry
 from ._errors import UserError
 
 PADDING, UNKNOWN = 0, 1
@@ -23,9 +24,6 @@ TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]")
 _LETTER = regex.compile(r"\p{L}")
 _CONCEPT_ID = regex.compile(r"[^\s|,;]+")
-
-#: An entry of the manifest's ``texts``.
-Reading = Mapping[str, Any]
 
 
 class CodedText(NamedTuple):
@@ -54,7 +52,7 @@ def _is_readable(note: str, known: Iterable[str]) -> bool:
     return bool(needed.search(note)) and any(map(needed.search, known))
 
 
-def terms(read: Sequence[str], text: Reading) -> list[str]:
+def terms(read: Sequence[str], text: TextEntry) -> list[str]:
     """Every occurrence of a ``word``, a ``pair of words``, and a ``#<frag`` of a word."""
     worded = list(map(is_word, read))
     found = words = [token for token, keep in zip(read, worded, strict=True) if keep]
@@ -104,7 +102,7 @@ class TextCoder:
     That is a list of entries by id, or an object that holds it as ``entries``.
     """
 
-    def __init__(self, text: Reading, vocabulary: Any) -> None:
+    def __init__(self, text: TextEntry, vocabulary: Any) -> None:
         self.name: str = text["name"]
         self.question: str = text["question"]
         self._text = text

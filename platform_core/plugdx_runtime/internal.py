@@ -3,7 +3,24 @@
 from ._answers import Categorical, Column, category_key, distinct_cells
 from ._cells import LARGEST, NOTHING, TWO_WAY, boolean, category, fold, number, says_nothing, spell
 from ._coding import Coded, Coder, Feed, Rows, join_fields, pad
+from ._engine import Engine
+from ._entries import (
+    DataEntry,
+    Description,
+    Keys,
+    Manifest,
+    NetworkEntry,
+    PluginEntry,
+    QuestionEntry,
+    Record,
+    SchemaEntry,
+    Scores,
+    TextEntry,
+)
+from ._evidence import evidence
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
+from ._model import engine_of
+from ._outcome import Decision
 from ._session import Device
 from ._text import (
     RESERVED,
@@ -29,16 +46,31 @@ __all__ = [
     "Coder",
     "Column",
     "ConceptFinder",
+    "DataEntry",
+    "Decision",
+    "Description",
     "Device",
+    "Engine",
     "Feed",
+    "Keys",
+    "Manifest",
+    "NetworkEntry",
+    "PluginEntry",
+    "QuestionEntry",
+    "Record",
     "Rows",
+    "SchemaEntry",
+    "Scores",
     "TextCoder",
+    "TextEntry",
     "boolean",
     "category",
     "category_key",
     "checksum",
     "distinct_cells",
+    "engine_of",
     "entries_by_id",
+    "evidence",
     "file_hash",
     "fold",
     "join_fields",

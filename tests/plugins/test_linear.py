@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from plugdx._plugins.lookup import choose
-from plugdx.parts import Batch, Slot, State
+from plugdx.parts import Batch, Slot, State, log_odds
 
 
 @pytest.fixture
@@ -28,5 +28,5 @@ def test_a_sparse_state_gives_the_same_logits(decoder):
 def test_the_bias_starts_at_the_smoothed_log_odds_of_known_labels(decoder):
     targets = torch.tensor([[1.0, 0], [1, 1], [0, 0]])
     known = torch.tensor([[True, True], [True, False], [True, True]])
-    decoder.prepare([(None, Batch(targets, known, None))])
+    decoder.start_from(log_odds([Batch(targets, known, None)]))
     assert decoder.bias.tolist() == pytest.approx([math.log(2.5 / 1.5), math.log(0.5 / 2.5)])

@@ -19,7 +19,7 @@ def solved(values, targets, **options):
     slot = Slot(width=values.shape[1], labels=tuple(map(str, range(targets.shape[1]))))
     decoder = choose("decoder", {"type": "nb_svm", **options}).build(slot)
     torch.manual_seed(0)
-    decoder.prepare([(sparse(values), Batch(targets.nan_to_num(0), ~targets.isnan(), None))])
+    decoder.solve([(sparse(values), Batch(targets.nan_to_num(0), ~targets.isnan(), None))])
     return decoder
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from plugdx.parts import Answers, Batch, Question, Slot, State
+from plugdx.parts import Answers, Batch, Question, Slot, State, log_odds
 from plugdx_plugins.decoders.answers import AnswerDistributions
 from plugdx_plugins.decoders.mlp import Mlp as MlpDecoder
 from plugdx_plugins.encoders.additive import Additive
@@ -128,7 +128,7 @@ def test_the_mlp_decoder_adds_a_linear_path_to_its_hidden_layer(skip, expected):
 def test_the_mlp_decoder_starts_from_how_common_each_label_is():
     decoder = build(MlpDecoder)
     targets = torch.tensor([[1.0], [0], [0], [0]])
-    decoder.prepare([(None, Batch(targets, torch.ones(4, 1, dtype=torch.bool), None))])
+    decoder.start_from(log_odds([Batch(targets, torch.ones(4, 1, dtype=torch.bool), None)]))
     assert decoder.outer.bias.sigmoid().item() == pytest.approx(1.5 / 5)
 
 

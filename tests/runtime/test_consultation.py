@@ -112,7 +112,7 @@ def test_suggest_ranks_the_unanswered_questions_with_noise_last(default):
 
 def test_a_question_that_seldom_gets_an_answer_is_suggested_later(modn_model):
     model = plugdx_runtime.load(modn_model.folder)
-    rdt = model._coder.questions["rdt"]
+    rdt = model._engine.coder.questions["rdt"]
     assert rdt["answer_rate"] == pytest.approx(0.85, abs=0.05)
     rdt["answer_rate"] = 0.001
     assert model.consult().suggest().index("rdt") >= 3

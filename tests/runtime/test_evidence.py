@@ -5,7 +5,6 @@ import pytest
 
 import plugdx
 import plugdx_runtime
-from plugdx_runtime._evidence import evidence
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +20,7 @@ def without(note, spans):
 def test_removing_evidence_lowers_a_code_more_than_removing_random_spans(coder, make_notes):
     chance, falls = random.Random(0), []
     for note in make_notes(40, seed=3).text:
-        for label, spans in evidence(coder, {"text": note}).items():
+        for label, spans in coder.evidence({"text": note}).items():
             given = [(span["start"], span["end"]) for span in spans]
             drawn = [(at := chance.randint(0, len(note) - b + a), at + b - a) for a, b in given]
             notes = [{"text": without(note, cuts)} for cuts in ([], given, drawn)]
@@ -33,7 +32,7 @@ def test_removing_evidence_lowers_a_code_more_than_removing_random_spans(coder, 
 
 def test_spans_point_into_the_note_as_it_was_written(coder):
     note = "  İİ 🙂 Seen today.\r\nThere is otitis with FIE\u0300VRE. There is femoral fracture."
-    found = evidence(coder, {"Text": note})
+    found = coder.evidence({"Text": note})
     assert list(found) == coder.predict([{"text": note}])[0]["labels"].split("|")
     assert "otitis" in found["otitis"][0]["text"]
     for span in (span for spans in found.values() for span in spans):
@@ -42,7 +41,7 @@ def test_spans_point_into_the_note_as_it_was_written(coder):
 
 def test_a_repeated_finding_is_found_both_times_and_a_negated_one_is_not(coder):
     note = "There is lobar pneumonia. No pleural effusion. There is lobar pneumonia."
-    found = evidence(coder, {"text": note})
+    found = coder.evidence({"text": note})
     assert list(found) == ["pneumonia"]
     assert sum("lobar" in span["text"] for span in found["pneumonia"]) == 2
 
@@ -50,11 +49,11 @@ def test_a_repeated_finding_is_found_both_times_and_a_negated_one_is_not(coder):
 def test_evidence_is_found_among_very_many_words(coder):
     words = [f"w{number}" for number in range(400)]
     note = " ".join([*words[:200], ". There is femoral fracture.", *words[200:]])
-    assert "femoral" in evidence(coder, {"text": note})["fracture"][0]["text"]
+    assert "femoral" in coder.evidence({"text": note})["fracture"][0]["text"]
 
 
 def test_an_empty_note_has_no_spans(coder):
-    assert not any(evidence(coder, {"text": ""}).values())
+    assert not any(coder.evidence({"text": ""}).values())
 
 
 def test_each_span_names_its_field(make_notes, tmp_path):
@@ -64,11 +63,11 @@ def test_each_span_names_its_field(make_notes, tmp_path):
     data["text"] = ["history", "assessment"]
     plugdx.train({"pipeline": "deeptag", "data": data, "encoder": "terms"}, tmp_path / "model")
     record = {"history": "There is femoral fracture.", "assessment": "There is pleural effusion."}
-    found = evidence(plugdx_runtime.load(tmp_path / "model"), record)
+    found = plugdx_runtime.load(tmp_path / "model").evidence(record)
     fields = {label: spans[0]["column"] for label, spans in found.items()}
     assert fields == {"effusion": "assessment", "fracture": "history"}
 
 
 def test_a_model_that_reads_no_notes_says_so(modn_model):
     with pytest.raises(plugdx.UserError, match="reads no notes"):
-        evidence(plugdx_runtime.load(modn_model.folder), {"temp": 39})
+        plugdx_runtime.load(modn_model.folder).evidence({"temp": 39})

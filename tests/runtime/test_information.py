@@ -3,7 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from plugdx_runtime._information import information_gain, likely_answers
+from plugdx_runtime._information import likely_answers
+from plugdx_runtime._outcome import Decision
+
+
+def information_gain(chances, after, now):
+    return chances @ Decision().divergence(after, now)
 
 
 def test_an_answer_that_settles_an_even_label_is_worth_one_bit_and_a_useless_one_nothing():

@@ -35,7 +35,7 @@ class _Served:
         except plugdx_runtime.UserError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         frame = pd.DataFrame(predictions)
-        if (name := self._model.manifest["schema"]["id"]) in frame:
+        if (name := self._model.manifest["schema"]["id"]) and name in frame:
             frame[name] = pd.Series([row[name] for row in predictions], dtype=object)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 

@@ -1,13 +1,15 @@
-"""ONNX: the graph in every model folder, and a folder that runs by itself on a device."""
+"""ONNX: a folder that runs by itself on a device."""
 
 import json
 import shutil
 from pathlib import Path
 
-from plugdx.exporting import Exporter, Graph, write_manifest
+from plugdx.exporting import Exporter, write_manifest
 from plugdx_runtime import Model
 
 from .._packing import copy_runtime, pack_model, requirements
+from ._readme import readme_for
+from ._vectors import vectors_for
 
 
 class Onnx(Exporter):
@@ -18,8 +20,6 @@ class Onnx(Exporter):
         """Store the weights in 8 bits."""
 
     def export(self, model: Model, out: Path) -> None:
-        from ._readme import readme_for  # training, which only writes the graph, does without
-        from ._vectors import vectors_for
 
         packed = pack_model(model, out, self.options.int8)
         copy_runtime(out)
@@ -32,10 +32,3 @@ class Onnx(Exporter):
         for name, text in texts.items():
             (out / name).write_text(text + "\n", encoding="utf-8")
         write_manifest(out, packed.manifest)
-
-    def write_graph(self, graph: Graph, path: Path) -> None:
-        from ._checks import check_graph  # these import torch, which packing does without
-        from ._tracing import trace_graph
-
-        path.write_bytes(trace_graph(graph).SerializeToString())
-        check_graph(graph, path)

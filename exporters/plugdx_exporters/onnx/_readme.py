@@ -9,8 +9,7 @@ import jinja2
 import onnx
 
 from plugdx_runtime import Model
-
-from .._packing import GRAPH
+from plugdx_runtime.internal import GRAPH
 
 
 def readme_for(model: Model) -> str:

@@ -25,7 +25,7 @@ _NAMED = {"english": "en", "french": "fr", "français": "fr", "spanish": "es", "
 def describe(model: Model) -> dict[str, Any]:
     """The manifest, without what only training needs, and with its schema's chief parts on top."""
     manifest = model.manifest
-    schema = dict(manifest["schema"])
+    schema: dict[str, Any] = dict(manifest["schema"])
     return {
         **{key: value for key, value in manifest.items() if key not in _FOR_TRAINING},
         "identity": identity(model),

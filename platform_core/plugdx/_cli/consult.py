@@ -16,18 +16,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from tempfile import TemporaryDirectory
 
+    from .._config.defaults import PAGE_FORMAT
     from .._config.file import read_config
-    from .._model.model import load
+    from .._model.model import open_model
     from .._plugins.lookup import choose
     from ._loopback import LoopbackServer
 
-    model = load(arguments.model)
-    exporter = choose("exporter", read_config({"type": "web"}, arguments.overrides).values).build()
+    model = open_model(arguments.model)
+    exporter = choose(
+        "exporter", read_config({"type": PAGE_FORMAT}, arguments.overrides).values
+    ).build()
     with (
         TemporaryDirectory(prefix="plugdx-consult-") as folder,
         LoopbackServer(Path(folder), arguments.port) as server,
     ):
-        exporter.export(model._runtime, Path(folder))
+        exporter.export(model.runtime, Path(folder))
         with suppress(KeyboardInterrupt):
             print(f"Serving {arguments.model} at {server.address} (Ctrl-C stops it)", flush=True)
             server.serve_forever()

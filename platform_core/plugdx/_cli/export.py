@@ -18,14 +18,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from .._config.file import read_config
     from .._model.folder import replacing
-    from .._model.model import load
+    from .._model.model import open_model
     from .._plugins.lookup import choose
 
-    model = load(arguments.model)
+    model = open_model(arguments.model)
     if arguments.out.resolve().is_relative_to(model.folder.resolve()):
         raise UserError(f"{arguments.out} is the model's own folder; name another")
     part = {"type": arguments.format, **({"int8": True} if arguments.int8 else {})}
     exporter = choose("exporter", read_config(part, arguments.overrides).values).build()
     with replacing(arguments.out) as folder:
-        exporter.export(model._runtime, folder)
+        exporter.export(model.runtime, folder)
     print(f"Wrote {arguments.out}.")

@@ -29,19 +29,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from .._model.model import load
+    from .._model.model import open_model
     from .._tables import write_table
 
     paths = [path.resolve() for path in (arguments.data, arguments.out, arguments.queue) if path]
     if len(set(paths)) < len(paths):
         raise UserError(f"one file would overwrite another: {', '.join(map(str, paths))}")
-    model = load(arguments.model, device=arguments.device)
+    model = open_model(arguments.model, arguments.device)
     if arguments.device != "cpu":
-        print(f"Running on {model._runtime.provider}", file=sys.stderr)
+        print(f"Running on {model.runtime.provider}", file=sys.stderr)
     counts = Counter[str]()
 
     def frames() -> Iterator["DataFrame"]:
-        blocks = model._stream(arguments.data, _arguments.reading(arguments), arguments.evidence)
+        blocks = model.stream(arguments.data, _arguments.reading(arguments), arguments.evidence)
         if arguments.queue:
             from .._workflows.queue import queueing
 

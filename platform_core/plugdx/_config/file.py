@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Keys
 
 from .yaml import DEEPEST, LARGEST, parse
 
-ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+ConfigSource = str | os.PathLike[str] | Keys
 
 
 @dataclass(frozen=True)
 class ConfigFile:
     """A config as written, not yet checked."""
 
-    values: dict[str, Any]
+    values: Keys
     #: What its paths are relative to, and what messages call it.
     folder: Path
     name: str

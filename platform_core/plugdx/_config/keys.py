@@ -43,11 +43,11 @@ class MemberConfig(Options):
     decoder: PartConfig | None = None
     #: MoDN: predicts answers from the state; null for none.
     answer_decoder: PartConfig | None = None
-    losses: Annotated[list[PartConfig], Field(min_length=1)] = ["bce"]
+    losses: Annotated[list[PartConfig], Field(min_length=1)] = []
     #: Losses that regularise. They stand apart so that giving ``losses`` leaves them in place.
     penalties: list[PartConfig] = []
     #: MoDN: the width of the state.
-    state: PositiveInt = 30
+    state: PositiveInt = 32
     #: MoDN: learn from the state after every answer, or from a thinned and a full consultation.
     steps: Literal["every_answer", "thinned"] = "thinned"
     #: MoDN: the thinned consultation's share of a record's loss.
@@ -73,6 +73,9 @@ class Sensitivity(Options):
     sensitivity: Annotated[float, Field(gt=0, le=1)]
 
 
+ThresholdRule = Literal["f1", "micro_f1"] | _Proportion | Sensitivity
+
+
 class Config(MemberConfig):
     """A whole config. Its member keys apply to every member."""
 
@@ -85,9 +88,9 @@ class Config(MemberConfig):
     #: With one fold: the share of the training records that is held out.
     holdout: _BelowOne = 0.2
     #: Platt scaling: for each label, one for all labels, or none.
-    calibrate: bool | Literal["shared"] = True
-    threshold: Literal["f1", "micro_f1"] | _Proportion | Sensitivity = "f1"
-    abstention: PartConfig = "confidence"
+    calibrate: bool | Literal["shared"] = "shared"
+    threshold: ThresholdRule = "f1"
+    abstention: PartConfig = {}
     #: MoDN: groups of questions in the order in which they are asked, or ``infer``.
     levels: Literal["infer"] | list[Names] = []
     #: MoDN: where an answer decoder that no loss trains reads from: a state of its own, or the

@@ -1,40 +1,50 @@
 """Resolves a config: defaults and presets filled in, every plugin found and its options checked."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from plugdx_registry.internal import Kind, unknown
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Keys
 
 from .._plugins.lookup import Configured, checked, choose
-from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, TextEncoder
-from .defaults import PIPELINES
+from .._plugins.options import Plugin
+from ..data import Dataset
+from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, TextEncoder
+from .defaults import COMMON, PIPELINES
 from .file import ConfigFile
 from .keys import Config, MemberConfig, PartConfig
+from .pipeline import Pipeline
 
+AnyEncoder = Configured[Encoder | TextEncoder]
 _MEMBER_KEYS = MemberConfig.model_fields.keys()
 _PART_KEYS = ("encoder", "decoder", "answer_decoder", "abstention")
-_MODN_KEYS = {"encoders", "answer_decoder", "state", "steps", "thinned", "levels", "answer_state"}
 
 
 @dataclass(frozen=True)
 class MemberRecipe:
     settings: MemberConfig
-    encoder: Configured
-    encoders: Mapping[str, Configured]
-    decoder: Configured
-    answer_decoder: Configured | None
+    encoder: AnyEncoder
+    encoders: Mapping[str, AnyEncoder]
+    decoder: Configured[Decoder]
+    answer_decoder: Configured[AnswerDecoder] | None
     #: With the penalties last.
-    losses: tuple[Configured, ...]
+    losses: tuple[Configured[Loss], ...]
+    #: The pipeline's, by kind, for a question that none of those serves.
+    fallbacks: Mapping[str, AnyEncoder]
 
     @property
     def needs(self) -> frozenset[str]:
         return frozenset().union(*(loss.plugin.needs for loss in self.losses))
 
-    def losses_for(self, offered: Set[str]) -> list[Configured]:
+    def of_answers_alone(self) -> "MemberRecipe":
+        """With only the losses on decoded answers, for a state that is not to move."""
+        return replace(self, losses=tuple(x for x in self.losses if "decoded" in x.plugin.needs))
+
+    def losses_for(self, offered: Set[str]) -> list[Configured[Loss]]:
         """Without the penalties on weights that a member does not have: they would be zero."""
         absent, own = {"answer_vectors", "decoder_weights"} - offered, len(self.settings.losses)
         return [x for i, x in enumerate(self.losses) if i < own or not x.plugin.needs & absent]
@@ -56,12 +66,15 @@ class Recipe:
     """Everything that training needs to know, before any data is read."""
 
     config: Config
-    dataset: Configured
+    pipeline: Pipeline
+    dataset: Configured[Dataset]
     members: tuple[MemberRecipe, ...]
-    abstention: Configured
+    abstention: Configured[Abstention]
+    #: Fits an answer decoder that no loss of the members trains.
+    answers: MemberRecipe | None
 
     @property
-    def plugins(self) -> list[Configured]:
+    def plugins(self) -> list[Configured[Plugin]]:
         """Those that the config names outside its members' layouts."""
         return [self.dataset, self.abstention, *(x for m in self.members for x in m.losses)]
 
@@ -78,10 +91,9 @@ class Recipe:
         stored = self.config.model_dump(mode="json", exclude={*_MEMBER_KEYS, "data", "members"})
         stored |= {"data": self.dataset.stored, "abstention": self.abstention.stored}
         stored["members"] = [member.stored for member in self.members]
-        if self.config.pipeline != "modn":
-            for settings in (stored, *stored["members"]):
-                for key in _MODN_KEYS:
-                    settings.pop(key, None)
+        for settings in (stored, *stored["members"]):
+            for key in _foreign_keys(self.pipeline):
+                settings.pop(key, None)
         return stored
 
 
@@ -94,35 +106,45 @@ def resolve(file: ConfigFile) -> Recipe:
         raise UserError(f"{file.name}: {error}") from error.__cause__
 
 
-def _resolve(written: Config, given: dict[str, Any], folder: Path) -> Recipe:
-    defaults = PIPELINES[written.pipeline]
-    if written.preset is not None and written.preset not in defaults.PRESETS:
-        raise UserError(unknown("preset", written.preset, defaults.PRESETS))
-    preset = defaults.PRESETS.get(written.preset, {})
+def _resolve(written: Config, given: Keys, folder: Path) -> Recipe:
+    pipeline = PIPELINES[written.pipeline]
+    if written.preset is not None and written.preset not in pipeline.presets:
+        raise UserError(unknown("preset", written.preset, pipeline.presets))
+    preset = pipeline.presets.get(written.preset or "", {})
     own = given.get("members") or []
-    if written.pipeline != "modn":
-        for key in sorted(_MODN_KEYS & {key for keys in (given, *own) for key in keys}):
-            raise UserError(f"'{key}' applies to the pipeline 'modn' only")
-    config = checked(Config, _merged(defaults.BASE, preset, given), "with its defaults")
-    layers: list[tuple[Mapping[str, Any], ...]]
+    for key, owner in _foreign_keys(pipeline).items():
+        if any(key in keys for keys in (given, *own)):
+            raise UserError(f"'{key}' applies to the pipeline '{owner}' only")
+    config = checked(Config, _merged(COMMON, pipeline.base, preset, given), "with its defaults")
+    layers: list[tuple[Keys, ...]]
     if own:
         layers = [(preset, given, member) for member in own]
     elif any(_type(given.get(key)) for key in ("encoder", "decoder")):
         layers = [(preset, given)]
     else:
-        members = preset.get("members", [{}]) if preset else defaults.MEMBERS
+        members = preset.get("members", [{}]) if preset else pipeline.members
         layers = [(preset, member, given) for member in members]
-    resolved = tuple(resolve_member(written.pipeline, layer, folder) for layer in layers)
+    resolved = tuple(resolve_member(pipeline, layer, folder) for layer in layers)
     abstention = choose_part("abstention", config.abstention, folder, Abstention)
-    return Recipe(config, choose("dataset", config.data, folder), resolved, abstention)
+    dataset = choose("dataset", config.data, folder)
+    answers = resolve_member(pipeline, [pipeline.answers]) if pipeline.answers else None
+    return Recipe(config, pipeline, dataset, resolved, abstention, answers)
+
+
+def _foreign_keys(pipeline: Pipeline) -> dict[str, str]:
+    """Each key that only another pipeline takes, with that one's name."""
+    others = (other for other in PIPELINES.values() if other is not pipeline)
+    return {key: other.name for other in others for key in sorted(other.own_keys)}
 
 
 def resolve_member(
-    pipeline: str, layers: Sequence[Mapping[str, Any]], folder: Path = Path()
+    pipeline: Pipeline, layers: Sequence[Keys], folder: Path = Path()
 ) -> MemberRecipe:
     """One member, from layers of config keys over its pipeline's and its parts' defaults."""
-    under: list[Mapping[str, Any]] = [PIPELINES[pipeline].BASE]
-    encoders: tuple[type, ...] = (Encoder, TextEncoder) if pipeline == "modn" else (TextEncoder,)
+    under: list[Keys] = [COMMON, pipeline.base]
+    encoders: tuple[type[Part], ...] = (
+        (Encoder, TextEncoder) if pipeline.consults else (TextEncoder,)
+    )
 
     def merged() -> dict[str, Any]:
         return {k: v for k, v in _merged(*under, *layers).items() if k in _MEMBER_KEYS}
@@ -146,10 +168,11 @@ def resolve_member(
             choose_part("loss", loss, folder, Loss)
             for loss in (*settings.losses, *settings.penalties)
         ),
+        {kind: choose("encoder", part) for kind, part in pipeline.encoders.items()},
     )
 
 
-def choose_part(kind: Kind, part: PartConfig | None, folder: Path, *bases: type) -> Configured:
+def choose_part(kind: Kind, part: PartConfig | None, folder: Path, *bases: type) -> Configured[Any]:
     """Look up a part, and refuse one that cannot fill the place."""
     chosen = choose(kind, part or {}, folder)
     if not issubclass(chosen.plugin, bases):
@@ -162,11 +185,11 @@ def _type(part: PartConfig | None) -> Any:
     return part.get("type") if isinstance(part, Mapping) else part
 
 
-def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+def _merged(*layers: Keys) -> dict[str, Any]:
     return reduce(lambda under, over: under | dict(_overlay(under, over)), layers, {})
 
 
-def _overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _overlay(under: Keys, over: Keys) -> Iterator[tuple[str, Any]]:
     """Settings merge by key, and so do a part's options while its type stays the same."""
     for key, value in over.items():
         old = under.get(key)

@@ -10,19 +10,20 @@ import torch
 
 from plugdx_runtime import DataWarning, UserError
 
-from .._config.defaults import modn
+from .._config.defaults import COMMON
 from .._config.keys import Config
-from .._config.resolve import MemberRecipe, Recipe, resolve_member
+from .._config.resolve import MemberRecipe, Recipe
 from .._network.assembly import TextInputs, build_losses, build_member, lay_out
 from .._network.blueprint import Blueprint, Placement, Setting
 from .._network.examples import Examples
 from .._network.member import Member
-from .._records import splits as _splits
 from .._records.records import Records, listed
 from .._records.schema import Schema
+from .._records.splits import folds, holdout
 from .checkpoints import Checkpoints
-from .held_out import Blend, Copy, Fitted, blend, finish
-from .loop import Log, train_member
+from .fitted import Fitted
+from .held_out import Blend, Copy, blend, finish
+from .loop import Log, no_log, train_member
 from .questions import answered_by, fit_questions
 
 
@@ -36,13 +37,13 @@ def fit(
     recipe: Recipe,
     schema: Schema,
     train: Records,
-    valid: Records | None,
-    log: Log,
+    valid: Records | None = None,
+    log: Log = no_log,
     checkpoints: Checkpoints | None = None,
 ) -> Fitted:
     """Everything that is fitted is fitted here, and never sees a test split."""
     train, valid = usable(train, schema), valid and usable(valid, schema)
-    schema = fitted_schema(schema, train, recipe.config)
+    schema = fitted_schema(schema, train, recipe)
     members, blended, examples = fit_members(recipe, schema, train, valid, log, checkpoints)
     with seeded(recipe.config.seed):
         return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
@@ -63,7 +64,7 @@ def fit_members(
         lay_out(index, member, schema.questions, schema.labels, texts)
         for index, member in enumerate(recipe.members)
     ]
-    setting = Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
+    setting = Setting(recipe.pipeline, schema, texts.texts, texts.vocabularies)
     examples, splits = split(config, setting, train, valid)
     _check_parts(recipe, blueprints, setting, splits[0])
 
@@ -104,8 +105,8 @@ def _check_parts(
         for blueprint, member in zip(blueprints, recipe.members, strict=True):
             built = build_member(blueprint, setting)
             build_losses(member.losses_for(built.offers()), built, len(first.train))
-            own = any(loss.entry.name != "bce" for loss in member.losses)
-            if own and not list(built.parameters()):
+            own = any(loss.entry.name not in COMMON["losses"] for loss in member.losses)
+            if own and not built.descends:
                 message = f"{member.decoder.title} is not trained by gradient: it ignores 'losses'"
                 warnings.warn(message, DataWarning, stacklevel=2)
 
@@ -122,9 +123,12 @@ def usable(records: Records, schema: Schema) -> Records:
     return records.take(kept)
 
 
-def fitted_schema(schema: Schema, train: Records, config: Config) -> Schema:
-    if config.pipeline == "deeptag" and [q.kind for q in schema.questions] != ["text"]:
-        raise UserError("the pipeline 'deeptag' reads one note per record: use the dataset 'notes'")
+def fitted_schema(schema: Schema, train: Records, recipe: Recipe) -> Schema:
+    if not recipe.pipeline.consults and [q.kind for q in schema.questions] != ["text"]:
+        raise UserError(
+            f"the pipeline '{recipe.pipeline.name}' reads one note per record: use the "
+            "dataset 'notes'"
+        )
     for label, column in zip(schema.labels, train.targets.T, strict=True):
         if "|" in label:
             raise UserError(f"the label '{label}' holds '|', which joins labels in predictions")
@@ -134,7 +138,7 @@ def fitted_schema(schema: Schema, train: Records, config: Config) -> Schema:
     if names := [label for label, odd in zip(schema.labels, one_sided, strict=True) if odd]:
         message = f"{train.source}: {listed(names)} never varies, so cannot be learned"
         warnings.warn(message, DataWarning, stacklevel=2)
-    questions = fit_questions(schema.questions, train, config)
+    questions = fit_questions(schema.questions, train, recipe.config)
     asked = {question.name for question in questions}
     if never := [c for q in schema.questions if q.name not in asked for c in q.columns]:
         message = f"{train.source}: no record answers {listed(never)}; left out of the model"
@@ -151,9 +155,9 @@ def split(
     if valid is not None:
         return examples, [Fold(examples, Examples.of(valid, setting, device))] * config.folds
     if config.folds > 1:
-        held = _splits.folds(train, config.folds, config.seed)
+        held = folds(train, config.folds, config.seed)
     else:
-        held = [_splits.holdout(train, config.holdout, config.seed)]
+        held = [holdout(train, config.holdout, config.seed)]
     return examples, [
         Fold(
             examples.take(np.setdiff1d(examples.rows, rows)),
@@ -203,7 +207,8 @@ def _with_answers(
     chosen = recipe.members[leader.blueprint.member].answer_decoder
     if not chosen or not setting.table_questions or any(len(m.answer_decoders) for m in members):
         return list(members)
-    answers = replace(resolve_member("modn", [modn.ANSWERS]), answer_decoder=chosen)
+    assert recipe.answers is not None
+    answers = replace(recipe.answers, answer_decoder=chosen)
     placed = (Placement.serving(chosen, setting.table_questions),)
     if recipe.config.answer_state == "own":
         encoders = (Placement.serving(answers.encoder, setting.table_questions),)
@@ -214,9 +219,7 @@ def _with_answers(
         member = build_member(replace(leader.blueprint, answer_decoders=placed), setting)
         member.load_state_dict(leader.state_dict(), strict=False)
         member.freeze(but=member.answer_decoders)
-        answers = replace(
-            answers, losses=tuple(x for x in answers.losses if "decoded" in x.plugin.needs)
-        )
+        answers = answers.of_answers_alone()
         result = [member, *members[1:]]
     fit_copy(member, answers, Fold(examples, None), "answers", log)
     return result

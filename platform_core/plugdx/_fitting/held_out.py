@@ -1,7 +1,7 @@
 """What held-out records decide: the blend, calibration, thresholds and abstention."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,14 +13,12 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import Rows
 
 from .._config.resolve import Recipe
-from .._network.examples import Examples
-from .._network.inputs import Inputs
+from .._network.examples import Examples, over
 from .._network.member import Member
 from .._network.network import Network
-from .._statistics.calibration import blend_weights, platt
 from .._statistics.metrics import scores
-from .._statistics.thresholds import choose_thresholds
 from ..parts import Abstention, Outputs
+from .fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -43,26 +41,18 @@ class Blend:
 
     def thinned_logits(self) -> Tensor:
         """The same as ``logits``, for partial consultations."""
-        return _mixed(_held_out_logits(self.copies, thinned=True), self.shares)[1]
-
-
-@dataclass(frozen=True)
-class Fitted:
-    network: Network
-    #: The risk above which the model abstains.
-    cutoff: float | None
-    #: Scores on the held-out records, if there are any.
-    held_out: dict[str, Any] | None
+        return _mixed(held_out_logits(self.copies, thinned=True), self.shares)[1]
 
 
 def blend(copies: Sequence[Copy]) -> Blend:
     indices = sorted({copy.member.blueprint.member for copy in copies})
     if (held_out := copies[0].held_out) is None:
         return Blend(copies, dict.fromkeys(indices, 1 / len(indices)))
-    logits = _held_out_logits(copies)
+    logits = held_out_logits(copies)
     rows = _common_rows(logits.values())
     stacked = torch.stack([logits[index][rows] for index in indices]).cpu().numpy()
-    weights = blend_weights(stacked, held_out.take(rows).targets.cpu().numpy())
+    outcome = copies[0].member.setting.outcome
+    weights = outcome.blend_weights(stacked, held_out.take(rows).targets.cpu().numpy())
     shares = {indices[i]: float(weights[i]) for i in np.argsort(-weights) if weights[i]}
     rows, mixed = _mixed(logits, shares)
     kept = [copy for copy in copies if copy.member.blueprint.member in shares]
@@ -82,14 +72,16 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     if blended.held_out is None or blended.logits is None:
         _set(network.thresholds, config.threshold)
         return Fitted(network, fit_abstention(network, blended, train), None)
-    targets = blended.held_out.targets.cpu().numpy()
+    targets, outcome = blended.held_out.targets.cpu().numpy(), setting.outcome
     if config.calibrate:
-        slope, intercept = platt(blended.logits.cpu().numpy(), targets, config.calibrate is True)
+        slope, intercept = outcome.calibration(
+            blended.logits.cpu().numpy(), targets, config.calibrate is True
+        )
         _set(network.slope, slope)
         _set(network.intercept, intercept)
-    probabilities = (blended.logits * network.slope + network.intercept).sigmoid().cpu().numpy()
-    _set(network.thresholds, choose_thresholds(config.threshold, probabilities, targets))
-    assigned = probabilities >= network.thresholds.cpu().numpy()
+    probabilities = outcome.probabilities(network.calibrated(blended.logits)).cpu().numpy()
+    _set(network.thresholds, outcome.thresholds(config.threshold, probabilities, targets))
+    assigned = outcome.assigned(probabilities, network.thresholds.cpu().numpy())
     held_out = scores(targets, probabilities, assigned, setting.schema.labels)
     return Fitted(network, fit_abstention(network, blended, train), held_out)
 
@@ -114,7 +106,7 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
         held = blended.held_out if options.fit_on == "held_out" else None
         source = held or train
         parts = [outputs(source, blended.logits if held else None)]
-        if network.setting.pipeline == "modn":
+        if network.setting.pipeline.consults:
             parts.append(outputs(source.thinned(), blended.thinned_logits() if held else None))
         fields = zip(*((part.logits, part.assigned, part.state) for part in parts), strict=True)
         truth = source.reading(set()).batch(np.tile(source.rows, len(parts)))[1]
@@ -127,15 +119,7 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
     return float(np.quantile(risks.cpu().numpy(), 1 - options.share))
 
 
-@torch.no_grad()
-def over(examples: Examples, compute: Callable[[Inputs], Tensor]) -> Tensor:
-    """A function of the inputs for every example, in the order of ``examples.rows``."""
-    chunks = list(examples.chunks())
-    results = torch.cat([compute(examples.batch(rows)[0]) for rows in chunks])
-    return results[np.argsort(np.concatenate(chunks))[np.argsort(np.argsort(examples.rows))]]
-
-
-def _held_out_logits(copies: Sequence[Copy], thinned: bool = False) -> dict[int, Tensor]:
+def held_out_logits(copies: Sequence[Copy], thinned: bool = False) -> dict[int, Tensor]:
     """Member -> ``[row, label]``: the mean over the copies that held a row out, else NaN."""
     held = [(copy.member, copy.held_out) for copy in copies if copy.held_out is not None]
     size = 1 + max(examples.rows.max() for _, examples in held)

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from tqdm import tqdm
 
 from plugdx_runtime import UserError
 
 from .._config.keys import Training
-from .._network.examples import Examples
+from .._network.examples import Examples, over
 from .._network.inputs import Inputs
 from .._network.member import Member
 from ..parts import Batch, Loss
@@ -26,6 +25,10 @@ from .optimiser import Optimiser
 
 #: Receives metrics by name, and the epoch.
 Log = Callable[[Mapping[str, float], int], None]
+
+
+def no_log(metrics: Mapping[str, float], epoch: int) -> None:
+    pass
 
 
 class _Objective(nn.Module):
@@ -69,7 +72,8 @@ def train_member(
     With held-out records and patience, it stops early and keeps the best epoch's weights.
     """
     objective = _Objective(member, losses).to(examples.device)
-    if not any(p.requires_grad for p in objective.parameters()) or not settings.epochs:
+    free = any(p.requires_grad for p in objective.parameters())
+    if not (member.descends and free and settings.epochs):
         return
     for loss in losses:
         loss.prepare((None, batch) for _, batch in examples.batches())
@@ -179,16 +183,6 @@ def _rate(settings: Training, progress: float) -> float:
     return settings.rate * rise * fall
 
 
-@torch.no_grad()
 def _held_out_loss(member: Member, held_out: Examples) -> float:
-    """Cross-entropy over known labels of whole records: unlike AUROC, it is always defined."""
-    member.eval()
-    total = known = 0.0
-    for inputs, batch in held_out.batches():
-        total += float(
-            functional.binary_cross_entropy_with_logits(
-                member(inputs), batch.targets, batch.known.float(), reduction="sum"
-            )
-        )
-        known += float(batch.known.sum())
-    return total / max(known, 1)
+    logits = over(held_out, member.eval()).double().cpu().numpy()
+    return member.setting.outcome.loss(logits, held_out.targets.cpu().numpy())

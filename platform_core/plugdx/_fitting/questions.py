@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ from plugdx_runtime.internal import (
 
 from .._config.keys import Config
 from .._records.records import Records
-from .._records.schema import Question
+from .._records.schema import Question, entry_of
 from .._tables import matching
 
 _QUANTILES = 65
@@ -36,7 +35,7 @@ def fit_questions(
     answered = {q.name: answered_by(q, records) for q in questions}
     asked = [question for question in questions if answered[question.name].any()]
     levels = _levels(config, answered)
-    details: dict[str, dict[str, Any]] = {
+    details: dict[str, dict[str, object]] = {
         name: {"level": levels[name], "answer_rate": float(rows.mean())}
         for name, rows in answered.items()
     }
@@ -52,7 +51,7 @@ def fit_questions(
 def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
     """Which records answer a question."""
     if question.kind == "text":
-        notes = join_fields(question.model_dump(), records.columns, len(records))
+        notes = join_fields(entry_of(question), records.columns, len(records))
         return np.array([bool(note) for note in notes], bool)
     if question.name not in records.columns:
         return np.zeros(len(records), bool)
@@ -63,7 +62,9 @@ def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
     return np.array([category(cell) not in missing for cell in cells], bool)[index]
 
 
-def _fitted(question: Question, columns: Mapping[str, Column], answered: Column) -> dict[str, Any]:
+def _fitted(
+    question: Question, columns: Mapping[str, Column], answered: Column
+) -> dict[str, object]:
     if question.kind == "text":
         return {}
     answers = columns[question.name][answered]
@@ -72,7 +73,7 @@ def _fitted(question: Question, columns: Mapping[str, Column], answered: Column)
     )
 
 
-def _fit_numbers(values: Column) -> dict[str, Any]:
+def _fit_numbers(values: Column) -> dict[str, object]:
     low, high = float(values.min()), float(values.max())
     margin = _MARGIN * ((high - low) or abs(high) or 1)
     return {
@@ -83,7 +84,7 @@ def _fit_numbers(values: Column) -> dict[str, Any]:
     }
 
 
-def _fit_categories(question: Question, column: Column) -> dict[str, Any]:
+def _fit_categories(question: Question, column: Column) -> dict[str, object]:
     cells, index = distinct_cells(column)
     counts = Counter[str]()
     for cell, count in zip(cells, np.bincount(index, minlength=len(cells)), strict=True):

@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import MANIFEST, checksum, file_hash
@@ -14,7 +13,7 @@ from plugdx_runtime.internal import MANIFEST, checksum, file_hash
 WEIGHTS = "weights.safetensors"
 
 
-def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
+def write_manifest(folder: Path, manifest: Mapping[str, object]) -> None:
     """Write the manifest last: it records the hash of every file then in the folder."""
     paths = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / MANIFEST)
     files = {path.relative_to(folder).as_posix(): file_hash(path) for path in paths}

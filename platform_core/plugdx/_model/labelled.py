@@ -1,28 +1,26 @@
-"""What ``certify`` and ``evaluate`` both start from: a model and a file of labelled records."""
+"""Labelled records: a dataset's splits to learn from, or a file to judge a model on."""
 
-import os
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import Keys
 
 from .._records.records import Records, read_records, repeats_id
 from .._tables import Table
-from .model import Model, Source, load
-
-ModelSource = Model | str | os.PathLike[str]
+from ..data import Data
+from .model import ModelSource, open_model
+from .predictor import Source, StoredModel
 
 
 def read_labelled(
-    model: ModelSource, data: Source, patient: str | None, reading: Mapping[str, Any]
-) -> tuple[Model, Table, Records]:
+    source: ModelSource, data: Source, patient: str | None, reading: Keys
+) -> tuple[StoredModel, Table, Records]:
     """``patient`` names the column of patients, in place of the one in the model's config."""
-    model = model if isinstance(model, Model) else load(model)
-    table = model._read(data, reading)
-    schema = model._schema.model_copy(update={"patient": patient or model._schema.patient})
+    model = open_model(source)
+    table = model.read(data, reading)
+    schema = model.schema.model_copy(update={"patient": patient or model.schema.patient})
     if repeats_id(table, schema):
         message = f"{table.source}: the id {schema.id!r} repeats, so each id counts as one patient"
         warnings.warn(message, DataWarning, stacklevel=3)
@@ -33,7 +31,29 @@ def read_labelled(
     return model, table, records
 
 
-def learned_from(model: Model, records: Records) -> str | None:
+def learned_from(model: StoredModel, records: Records) -> str | None:
     """The name of the split, such as ``train``, if the model learned from these very records."""
     splits = model.manifest["data"].items()
     return next((name for name, split in splits if split["digest"] == records.digest), None)
+
+
+def read_splits(data: Data) -> dict[str, Records]:
+    """``train``, ``valid`` if there is one, and each test under its own name."""
+    if data.tests.keys() & {"train", "valid", "held_out"}:
+        raise UserError("a test file cannot be named train, valid or held_out")
+    tables = {"train": data.train, "valid": data.valid, **data.tests}
+    splits = {
+        k: read_records(table, data.schema) for k, table in tables.items() if table is not None
+    }
+    train = splits["train"]
+    if isinstance(data.train, Table) and repeats_id(data.train, data.schema):
+        message = (
+            f"{train.source}: the id {data.schema.id!r} repeats. If it names patients, give it as "
+            "`patient` too, or one patient on both sides of a split will flatter the scores"
+        )
+        warnings.warn(message, DataWarning, stacklevel=3)
+    for other in list(splits.values())[1:]:
+        if data.schema.patient and (shared := set(train.patients) & set(other.patients)):
+            message = f"{len(shared)} patients are in both {train.source} and {other.source}"
+            warnings.warn(f"{message}, so its scores flatter", DataWarning, stacklevel=3)
+    return splits

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from plugdx_runtime import Model
-from plugdx_runtime.internal import Coder
+from plugdx_runtime.internal import Coder, engine_of
 
 
 def synthetic_records(model: Model, count: int, seed: int = 0) -> list[dict[str, Any]]:
     """Random answers and notes that the model can read. The first record is empty."""
-    return make_records(model._coder, count, seed)
+    return make_records(engine_of(model).coder, count, seed)
 
 
 def make_records(coder: Coder, count: int, seed: int, words: int = 24) -> list[dict[str, Any]]:

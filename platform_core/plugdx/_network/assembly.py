@@ -1,17 +1,16 @@
 """Lays out a member from its recipe, builds it, and refuses parts that do not fit together."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import join_fields
+from plugdx_runtime.internal import TextEntry, join_fields
 
-from .._config.defaults import modn
-from .._config.resolve import MemberRecipe
-from .._plugins.lookup import Configured, choose
+from .._config.resolve import AnyEncoder, MemberRecipe
+from .._plugins.lookup import Configured
 from .._records.records import Records
-from .._records.schema import Question
+from .._records.schema import Question, entry_of
 from .._tables import matching
 from ..parts import Loss, TextEncoder
 from .blueprint import Blueprint, Placement, Setting
@@ -20,7 +19,7 @@ from .member import Member
 from .modn import MoDN
 
 _KINDS = ("numeric", "categorical", "text")
-_NEEDS = {
+NEEDS = {
     "answer_vectors": "an encoder that exposes its answer vectors, such as 'additive'",
     "decoded": "an 'answer_decoder' on the pipeline 'modn'",
     "decoder_weights": "a decoder with weight matrices",
@@ -40,11 +39,12 @@ class TextInputs:
 
     def __init__(self, records: Records, min_count: int = 1) -> None:
         self._records, self._min_count = records, min_count
-        self.texts: dict[str, Mapping[str, Any]] = {}
-        self.vocabularies: dict[str, Any] = {}
+        self.texts: dict[str, TextEntry] = {}
+        self.vocabularies: dict[str, object] = {}
 
-    def name(self, question: Question, encoder: Configured) -> str:
+    def name(self, question: Question, encoder: AnyEncoder) -> str:
         """The input for an encoder; a new one has its vocabulary fitted."""
+        assert issubclass(encoder.plugin, TextEncoder)
         reads = encoder.plugin.reads(encoder.options)
         if getattr(reads, "min_count", self._min_count) < self._min_count:
             reads = reads.model_copy(update={"min_count": self._min_count})
@@ -53,8 +53,8 @@ class TextInputs:
             if wanted.items() <= text.items():
                 return name
         name = next(f"text{n}" for n in range(len(self.texts) + 1) if f"text{n}" not in self.texts)
-        notes = join_fields(question.model_dump(), self._records.columns, len(self._records))
-        self.texts[name] = {"name": name, "vocabulary": f"{name}.json", **wanted}
+        notes = join_fields(entry_of(question), self._records.columns, len(self._records))
+        self.texts[name] = cast(TextEntry, {"name": name, "vocabulary": f"{name}.json", **wanted})
         self.vocabularies[name] = reads._fit(notes)
         return name
 
@@ -84,7 +84,7 @@ def place_encoders(
     recipe: MemberRecipe, questions: Sequence[Question], texts: TextInputs
 ) -> tuple[Placement, ...]:
     """Questions with the same encoder and options share an instance; each text has its own."""
-    groups: dict[str, tuple[Configured, list[Question]]] = {}
+    groups: dict[str, tuple[AnyEncoder, list[Question]]] = {}
     placed = []
     for question, encoder in zip(questions, _encoders(recipe, questions), strict=True):
         if question.kind == "text":
@@ -94,10 +94,10 @@ def place_encoders(
     return (*(Placement.serving(*group) for group in groups.values()), *placed)
 
 
-def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[Configured]:
+def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[AnyEncoder]:
     """For each question: the first pattern that matches, its kind, the member's, the default."""
     names = [question.name for question in questions]
-    by_name: dict[str, Configured] = {}
+    by_name: dict[str, AnyEncoder] = {}
     for pattern, encoder in recipe.encoders.items():
         if not (found := matching(pattern, names)) and pattern not in _KINDS:
             raise UserError(f"'encoders': {unknown('question', pattern, [*names, *_KINDS])}")
@@ -110,29 +110,29 @@ def _encoders(recipe: MemberRecipe, questions: Sequence[Question]) -> list[Confi
                 f"{named.title} cannot serve the {question.kind} question '{question.name}'"
             )
         general = recipe.encoder if _serves(recipe.encoder, question) else None
-        encoders.append(named or general or choose("encoder", modn.ENCODERS[question.kind]))
+        encoders.append(named or general or recipe.fallbacks[question.kind])
     return encoders
 
 
-def _serves(encoder: Configured, question: Question) -> bool:
-    is_text = issubclass(encoder.plugin, TextEncoder)
-    return question.kind in ({"text"} if is_text else encoder.plugin.kinds)
+def _serves(encoder: AnyEncoder, question: Question) -> bool:
+    plugin = encoder.plugin
+    return question.kind in ({"text"} if issubclass(plugin, TextEncoder) else plugin.kinds)
 
 
 def build_member(blueprint: Blueprint, setting: Setting) -> Member:
-    member = (MoDN if setting.pipeline == "modn" else DeepTag)(blueprint, setting)
+    member = (MoDN if setting.pipeline.consults else DeepTag)(blueprint, setting)
     for placed in blueprint.decoders:
         _require(placed.part, member.state_kinds)
     return member
 
 
-def build_losses(losses: Sequence[Configured], member: Member, records: int) -> list[Loss]:
+def build_losses(losses: Sequence[Configured[Loss]], member: Member, records: int) -> list[Loss]:
     for loss in losses:
         _require(loss, frozenset(member.offers()))
     return [loss.build(member.setting.whole_slot(member.width, records)) for loss in losses]
 
 
-def _require(part: Configured, offered: frozenset[str]) -> None:
+def _require(part: Configured[Any], offered: frozenset[str]) -> None:
     for need in sorted(part.plugin.needs - offered):
-        what = _NEEDS.get(need, f"'{need}', which is none of: {', '.join(_NEEDS)}")
+        what = NEEDS.get(need, f"'{need}', which is none of: {', '.join(NEEDS)}")
         raise UserError(f"{part.title} needs {what}")

@@ -6,18 +6,21 @@ from functools import cached_property
 from typing import Any
 
 from plugdx_registry.internal import Kind
+from plugdx_runtime.internal import Keys, TextEntry
 
+from .._config.pipeline import Pipeline
 from .._plugins.lookup import Configured, choose
 from .._records.schema import Question, Schema
 from .._records.text_inputs import entries_by_id
-from ..parts import Slot
+from .._statistics.outcome import Outcome, outcome_of
+from ..parts import Part, Slot
 
 
 @dataclass(frozen=True)
 class Placement:
     """A part, and the questions, text input or labels that it serves."""
 
-    part: Configured
+    part: Configured[Part]
     questions: tuple[str, ...] = ()
     #: Categorical question -> the range of its categories that this part knows.
     categories: Mapping[str, tuple[int, int]] = field(default_factory=dict)
@@ -25,12 +28,12 @@ class Placement:
     labels: tuple[str, ...] = ()
 
     @classmethod
-    def serving(cls, chosen: Configured, questions: Sequence[Question]) -> "Placement":
+    def serving(cls, part: Configured[Part], questions: Sequence[Question]) -> "Placement":
         ranges = {q.name: (0, len(q.categories)) for q in questions if q.kind == "categorical"}
-        return cls(chosen, tuple(question.name for question in questions), ranges)
+        return cls(part, tuple(question.name for question in questions), ranges)
 
     @property
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> Keys:
         return {
             "part": self.part.stored,
             "questions": self.questions,
@@ -40,7 +43,7 @@ class Placement:
         }
 
     @classmethod
-    def restored(cls, kind: Kind, stored: Mapping[str, Any]) -> "Placement":
+    def restored(cls, kind: Kind, stored: Keys) -> "Placement":
         return cls(
             choose(kind, stored["part"]),
             tuple(stored["questions"]),
@@ -71,13 +74,13 @@ class Blueprint:
         return iter((*self.encoders, *self.decoders, *self.answer_decoders))
 
     @property
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> Keys:
         return {name: getattr(self, name) for name in _SIZES} | {
             role: [placed.stored for placed in getattr(self, role)] for role in _ROLES
         }
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any]) -> "Blueprint":
+    def restored(cls, stored: Keys) -> "Blueprint":
         parts: dict[str, Any] = {
             role: tuple(Placement.restored(kind, placed) for placed in stored[role])
             for role, kind in _ROLES.items()
@@ -97,16 +100,20 @@ _ROLES: dict[str, Kind] = {
 class Setting:
     """What every member of a model shares."""
 
-    pipeline: str
+    pipeline: Pipeline
     schema: Schema
     #: The manifest's entry for each text input, and its vocabulary file's content, by name.
-    texts: Mapping[str, Mapping[str, Any]]
-    vocabularies: Mapping[str, Any]
+    texts: Mapping[str, TextEntry]
+    vocabularies: Mapping[str, object]
 
     @cached_property
     def table_questions(self) -> tuple[Question, ...]:
         """The columns of the graph's input ``answers``."""
         return tuple(question for question in self.schema.questions if question.kind != "text")
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.schema)
 
     def slot(self, placed: Placement, width: int) -> Slot:
         by_name = {question.name: question for question in self.schema.questions}

@@ -1,6 +1,6 @@
 """Coded records as torch batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch import Tensor
 from plugdx_runtime.internal import Coded, Coder, Rows, TextCoder, pad
 
 from .._records.records import Records
+from .._records.schema import entry_of
 from ..parts import Answers, Batch, Text
 from .blueprint import Setting
 from .inputs import Inputs, Scaling
@@ -20,7 +21,7 @@ _POOL = 20  # batches of notes are cut from pools of this many, each sorted by l
 def coder_for(setting: Setting) -> Coder:
     """The runtime's coder, so that training reads records exactly as prediction will."""
     texts = [TextCoder(text, setting.vocabularies[name]) for name, text in setting.texts.items()]
-    return Coder([question.model_dump() for question in setting.schema.questions], texts)
+    return Coder([entry_of(question) for question in setting.schema.questions], texts)
 
 
 @dataclass(frozen=True)
@@ -95,3 +96,11 @@ class Examples:
             rows = rows[np.lexsort((self._coded.lengths[rows], pools))]
         batches = np.array_split(rows, count)
         return [batches[index] for index in chance.permutation(count)]
+
+
+@torch.no_grad()
+def over(examples: Examples, compute: Callable[[Inputs], Tensor]) -> Tensor:
+    """A function of the inputs for every example, in the order of ``examples.rows``."""
+    chunks = list(examples.chunks())
+    results = torch.cat([compute(examples.batch(rows)[0]) for rows in chunks])
+    return results[np.argsort(np.concatenate(chunks))[np.argsort(np.argsort(examples.rows))]]

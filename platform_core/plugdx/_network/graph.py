@@ -1,19 +1,26 @@
-"""Hands a network to the ONNX exporter, with synthetic inputs of many shapes."""
+"""Writes a network as an ONNX graph, checked on synthetic inputs of many shapes."""
 
 import random
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
-from plugdx_runtime.internal import Coder, Feed
+from plugdx_runtime.internal import Coder, Feed, Record
 
 from .._model.synthetic import answers, make_records
 from ..exporting import Graph
 from .examples import coder_for
+from .graph_checks import check_graph
 from .network import Network
+from .tracing import trace_graph
 
 _LONG_NOTE = 600  # words, and up to twice as many: past any window or chunk
+
+
+def write_graph(graph: Graph, path: Path) -> None:
+    path.write_bytes(trace_graph(graph).SerializeToString())
+    check_graph(graph, path)
 
 
 def graph_of(network: Network) -> Graph:
@@ -39,7 +46,7 @@ def graph_of(network: Network) -> Graph:
     return Graph(network.eval(), network.output_names, samples)
 
 
-def _feed(coder: Coder, records: Sequence[dict[str, Any]]) -> Feed:
+def _feed(coder: Coder, records: Sequence[Record]) -> Feed:
     names = {name for record in records for name in record}
     columns = {name: np.array([record.get(name) for record in records], object) for name in names}
     return coder.code(columns, len(records)).feed(np.arange(len(records)))

@@ -1,13 +1,13 @@
 """What the two pipelines have in common: encoders, a state, and decoders."""
 
 from collections.abc import Callable, Iterable, Iterator, Set
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from ..parts import Batch, Decoder, Encoder, Part, State, Trace
+from ..parts import AnswerDecoder, Batch, Decoder, Encoder, Part, State, Trace, log_odds
 from .blueprint import Blueprint, Placement, Setting
 from .inputs import Inputs
 
@@ -102,37 +102,37 @@ class Member(nn.Module):
     def prepare(self, batches: Batches) -> None:
         """Show the training split to each part, in the order in which data flows."""
         self.eval()
-        labels = self.setting.schema.labels
         for index, encoder in enumerate(self.encoders):
             if encoder not in self.frozen:
                 encoder.prepare((self.encoder_input(index, x), truth) for x, truth in batches())
         for decoder in (*self.decoders, *self.answer_decoders):
             if decoder not in self.frozen:
-                own = [labels.index(label) for label in decoder.slot.labels]
-                decoder.prepare(self._states(batches, own, isinstance(decoder, Decoder)))
+                self._prepare_decoder(decoder, batches)
 
-    def _states(
-        self, batches: Batches, labels: list[int], whole: bool
-    ) -> Iterator[tuple[Any, Batch]]:
-        for inputs, batch in batches():
-            truth = Batch(batch.targets[:, labels], batch.known[:, labels], batch.answers)
-            state = _Deferred(self, inputs)
-            yield state if whole else state.values, truth
+    def _prepare_decoder(self, decoder: Decoder | AnswerDecoder, batches: Batches) -> None:
+        places = {label: place for place, label in enumerate(self.setting.schema.labels)}
+        own = [places[label] for label in decoder.slot.labels]
 
+        def truth(batch: Batch) -> Batch:
+            return replace(batch, targets=batch.targets[:, own], known=batch.known[:, own])
 
-class _Deferred:
-    """A state that is computed when first read. Most decoders prepare on the labels alone."""
+        def states() -> Iterator[tuple[State, Batch]]:
+            for inputs, batch in batches():
+                with torch.no_grad():
+                    state = self.state(inputs)
+                yield state, truth(batch)
 
-    def __init__(self, member: Member, inputs: Inputs) -> None:
-        self._member, self._inputs = member, inputs
+        if not isinstance(decoder, Decoder):
+            return decoder.prepare((state.values, batch) for state, batch in states())
+        decoder.start_from(log_odds(truth(batch) for _, batch in batches()))
+        decoder.prepare(states())
+        decoder.solve(states())
 
-    @cached_property
-    def _state(self) -> State:
-        with torch.no_grad():
-            return self._member.state(self._inputs)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._state, name)
+    @property
+    def descends(self) -> bool:
+        """Whether gradient descent has anything to do."""
+        solved = any(type(decoder).solve is not Decoder.solve for decoder in self.decoders)
+        return not solved and bool(list(self.parameters()))
 
 
 def side_by_side(tensors: list[Tensor]) -> Tensor:

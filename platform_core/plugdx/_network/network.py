@@ -1,10 +1,14 @@
 """A whole model in torch, from raw inputs to probabilities and risk. This is what is exported."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
+
+from plugdx_runtime.internal import Description, Feed, SchemaEntry
 
 from .._plugins.lookup import Configured
 from ..parts import Abstention, AnswerDecoder, Outputs, State
@@ -23,23 +27,25 @@ class Network(nn.Module):
     intercept: Tensor
     thresholds: Tensor
 
-    def __init__(self, members: Sequence[Member], abstention: Configured, setting: Setting) -> None:
+    def __init__(
+        self, members: Sequence[Member], abstention: Configured[Abstention], setting: Setting
+    ) -> None:
         super().__init__()
         self.setting, self.abstention_part = setting, abstention
         self.scaling = Scaling(setting.table_questions)
         self.members: Any = nn.ModuleList(members)
-        self._voters = [member for member in members if len(member.decoders)]
+        self._scorers = [member for member in members if len(member.decoders)]
         labels = len(setting.schema.labels)
         self.register_buffer(
-            "blend", torch.full((len(self._voters), labels), 1 / len(self._voters))
+            "blend", torch.full((len(self._scorers), labels), 1 / len(self._scorers))
         )
         self.register_buffer("slope", torch.ones(labels))
         self.register_buffer("intercept", torch.zeros(labels))
         self.register_buffer("thresholds", torch.full((labels,), 0.5))
         # Abstention sees the state of one member: the first with a dense one, if any.
-        dense = [i for i, member in enumerate(self._voters) if "dense" in member.state_kinds]
+        dense = [i for i, member in enumerate(self._scorers) if "dense" in member.state_kinds]
         self._pooled = dense[0] if dense else 0
-        width = self._voters[self._pooled].width if dense else _FOLDED_WIDTH
+        width = self._scorers[self._pooled].width if dense else _FOLDED_WIDTH
         self.abstention: Abstention = abstention.build(setting.whole_slot(width))
 
     @property
@@ -63,33 +69,56 @@ class Network(nn.Module):
 
     def forward(self, *raw: Tensor) -> tuple[Tensor, ...]:
         inputs: Inputs = self.scaling(dict(zip(self.input_names, raw, strict=True)))
-        states = [member.state(inputs) for member in self._voters]
+        states = [member.state(inputs) for member in self._scorers]
         outputs = self.outputs(self._blended(states), _dense(states[self._pooled]))
-        results = outputs.logits.sigmoid(), self.abstention(outputs)
+        results = self.setting.outcome.probabilities(outputs.logits), self.abstention(outputs)
         if not self.decoded_places:
             return results
         # Only a consultation reads this, and it has one record; bulk scoring does not pay for it.
         decoded = []
         for member in (member for member in self.members if len(member.answer_decoders)):
-            votes = member in self._voters
-            state = states[self._voters.index(member)] if votes else member.state(inputs.first())
+            scores = member in self._scorers
+            state = states[self._scorers.index(member)] if scores else member.state(inputs.first())
             decoded += [_in_units(decoder, state.values[:1]) for decoder in member.answer_decoders]
         return *results, side_by_side(decoded)
 
+    @torch.no_grad()
+    def run(self, outputs: Sequence[str] | None, feed: Feed) -> list[NDArray[np.float32]]:
+        """What an onnxruntime session of the exported graph would give."""
+        raw = (torch.tensor(feed[name], device=self.slope.device) for name in self.input_names)
+        results = dict(zip(self.output_names, self(*raw), strict=True))
+        return [results[name].cpu().numpy() for name in outputs or results]
+
+    def described(self, cutoff: float | None) -> Description:
+        setting = self.setting
+        return Description(
+            pipeline=setting.pipeline.name,
+            schema=cast(SchemaEntry, setting.schema.model_dump(mode="json")),
+            texts=list(setting.texts.values()),
+            thresholds=self.thresholds.tolist(),
+            cutoff=cutoff,
+            decoded=self.decoded_places,
+        )
+
     def blended(self, inputs: Inputs) -> Tensor:
         """The members' logits, blended but not yet calibrated."""
-        return self._blended([member.state(inputs) for member in self._voters])
+        return self._blended([member.state(inputs) for member in self._scorers])
 
     def _blended(self, states: Sequence[State]) -> Tensor:
-        terms = [self._voters[i].logits(state) * self.blend[i] for i, state in enumerate(states)]
+        terms = [self._scorers[i].logits(state) * self.blend[i] for i, state in enumerate(states)]
         return sum(terms[1:], terms[0])
 
+    def calibrated(self, blended: Tensor) -> Tensor:
+        return blended * self.slope + self.intercept
+
     def outputs(self, blended: Tensor, pooled: Tensor) -> Outputs:
-        logits = blended * self.slope + self.intercept
-        return Outputs(logits, logits.sigmoid() >= self.thresholds, pooled)
+        logits, outcome = self.calibrated(blended), self.setting.outcome
+        return Outputs(
+            logits, outcome.assigned(outcome.probabilities(logits), self.thresholds), pooled
+        )
 
     def pooled_state(self, inputs: Inputs) -> Tensor:
-        return _dense(self._voters[self._pooled].state(inputs))
+        return _dense(self._scorers[self._pooled].state(inputs))
 
 
 def _dense(state: State) -> Tensor:

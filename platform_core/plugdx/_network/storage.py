@@ -1,25 +1,25 @@
 """Saves a network into a model folder, and builds it again from one."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
 
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Manifest, NetworkEntry
 
+from .._config.defaults import PIPELINES
 from .._model.folder import WEIGHTS
 from .._plugins.lookup import choose, registry
-from .._records.schema import Schema
+from .._records.schema import schema_of
 from .assembly import build_member
 from .blueprint import Blueprint, Setting
 from .network import Network
 
 
-def save_network(network: Network, folder: Path) -> dict[str, Any]:
-    """Write the weights and vocabularies. Returns the part of the manifest that describes them."""
+def save_network(network: Network, folder: Path) -> NetworkEntry:
+    """Write the weights and vocabularies. Returns the manifest's entry for them."""
     setting = network.setting
     weights = network.state_dict()
     copies = {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in weights.items()}
@@ -28,21 +28,14 @@ def save_network(network: Network, folder: Path) -> dict[str, Any]:
     for name, text in setting.texts.items():
         content = json.dumps(setting.vocabularies[name], ensure_ascii=False)
         (folder / text["vocabulary"]).write_text(content, encoding="utf-8")
-    return {
-        "pipeline": setting.pipeline,
-        "schema": setting.schema.model_dump(mode="json"),
-        "texts": list(setting.texts.values()),
-        "thresholds": network.thresholds.tolist(),
-        "decoded": network.decoded_places,
-        "network": {
-            "members": [member.blueprint.stored for member in network.members],
-            "blend": network.blend.mean(dim=1).tolist(),
-            "abstention": network.abstention_part.stored,
-        },
-    }
+    return NetworkEntry(
+        members=[member.blueprint.stored for member in network.members],
+        blend=network.blend.mean(dim=1).tolist(),
+        abstention=network.abstention_part.stored,
+    )
 
 
-def load_network(folder: Path, manifest: Mapping[str, Any]) -> Network:
+def load_network(folder: Path, manifest: Manifest) -> Network:
     """Resolves registered names only, and runs no code from the folder."""
     if WEIGHTS not in manifest["files"]:
         raise UserError(f"{folder} is an export with no {WEIGHTS}; name the model folder itself")
@@ -51,7 +44,7 @@ def load_network(folder: Path, manifest: Mapping[str, Any]) -> Network:
     vocabularies = {
         name: json.loads((folder / text["vocabulary"]).read_bytes()) for name, text in texts.items()
     }
-    setting = Setting(manifest["pipeline"], Schema(**manifest["schema"]), texts, vocabularies)
+    setting = Setting(PIPELINES[manifest["pipeline"]], schema_of(manifest), texts, vocabularies)
     stored = manifest["network"]
     members = [build_member(Blueprint.restored(member), setting) for member in stored["members"]]
     network = Network(members, choose("abstention", stored["abstention"]), setting)
@@ -59,7 +52,7 @@ def load_network(folder: Path, manifest: Mapping[str, Any]) -> Network:
     return network.eval()
 
 
-def _require_plugins(folder: Path, manifest: Mapping[str, Any]) -> None:
+def _require_plugins(folder: Path, manifest: Manifest) -> None:
     installed = {(entry.kind, entry.name) for entry in registry().entries}
     for used in manifest["plugins"]:
         if (

@@ -1,18 +1,22 @@
 """The core's way to its plugins: a name with options in, a class with checked options out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
 from plugdx_registry.internal import Entry, Kind, Registry, RegistryError, validate
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Keys
+
+from .options import Plugin
 
 _Model = TypeVar("_Model", bound=BaseModel)
+_Plugin = TypeVar("_Plugin", bound=Plugin, covariant=True)
 
 
 @cache
@@ -35,11 +39,11 @@ def register(kind: Kind, name: str, plugin: type) -> None:
 
 
 @dataclass(frozen=True)
-class Configured:
+class Configured(Generic[_Plugin]):
     """A plugin, with the options that a config gave it."""
 
     entry: Entry
-    plugin: Any
+    plugin: type[_Plugin]
     options: Any
 
     @property
@@ -47,15 +51,15 @@ class Configured:
         return f"the {self.entry.kind} '{self.entry.name}'"
 
     @property
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> Keys:
         """As a config would write it, with every default filled in."""
         return {"type": self.entry.name, **self.options.model_dump(mode="json", by_alias=True)}
 
-    def build(self, *slot: Any) -> Any:
+    def build(self, *slot: object) -> _Plugin:
         return self.plugin(self.options, *slot)
 
 
-def choose(kind: Kind, part: str | Mapping[str, Any], folder: Path = Path()) -> Configured:
+def choose(kind: Kind, part: str | Keys, folder: Path = Path()) -> Configured[Any]:
     """Look up ``name`` or ``{type: name, option: ...}``. Paths are relative to ``folder``."""
     given = {"type": part} if isinstance(part, str) else dict(part)
     if not isinstance(name := given.pop("type", None), str):

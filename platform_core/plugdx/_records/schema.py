@@ -1,8 +1,10 @@
 """What a model reads and predicts. The schema travels in the manifest."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import model_validator
+
+from plugdx_runtime.internal import Description, QuestionEntry
 
 from .._plugins.options import Options
 from .._tables import ReadOptions
@@ -76,3 +78,12 @@ class Schema(Options):
     @property
     def label_columns(self) -> list[str]:
         return [self.label_column] if self.label_column else list(self.labels)
+
+
+def entry_of(question: Question) -> QuestionEntry:
+    """As the runtime takes it."""
+    return cast(QuestionEntry, question.model_dump())
+
+
+def schema_of(description: Description) -> Schema:
+    return Schema.model_validate(description["schema"])

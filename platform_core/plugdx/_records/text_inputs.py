@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Field, NonNegativeInt, PositiveInt, computed_field
 
@@ -12,6 +12,7 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import (
     RESERVED,
     ConceptFinder,
+    TextEntry,
     entries_by_id,
     normal,
     open_tokenizer,
@@ -80,7 +81,7 @@ class Terms(_Counted):
     opening_count: PositiveInt = 5
 
     def _fit(self, notes: Sequence[str]) -> Any:
-        text = self.model_dump()
+        text = cast(TextEntry, self.model_dump())
         return self._commonest(terms(tokens(n)[: self.limit], text) for n in notes)
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from .._model.scoring import Scored
 from .calibration import logistic
 from .coverage import Array, record_errors
 from .metrics import scores
+from .scored import Scored
 
 _MOST_WEIGHTS = 20_000_000  # held at one time
 _MEANS = {

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._model.scoring import Scored
 from .coverage import Array, record_errors, risk_coverage
+from .scored import Scored
 
 _BINS = 13  # of equal width, as in the MoDN paper
 _THRESHOLDS = np.arange(0, 100, 2) / 100

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from plugdx_runtime.internal import Scores
+
 _Array = NDArray[Any]
 
 
 def scores(
     targets: _Array, probabilities: _Array, assigned: _Array, labels: Sequence[str]
-) -> dict[str, Any]:
+) -> Scores:
     """Summary scores and ``labels``, each label's own. A score that is undefined is None.
 
     A label with no positives has no AUROC, recall or F1 and stays out of the macro means, but

@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._config.keys import Sensitivity
+from .._config.keys import Sensitivity, ThresholdRule
 
 _Array = NDArray[Any]
-_ENOUGH_POSITIVES = 10  # with fewer, a label's own best F1 is mostly noise
+ENOUGH_POSITIVES = 10  # with fewer, a label's own best F1 is mostly noise
 
 
-def choose_thresholds(
-    rule: str | float | Sensitivity, probabilities: _Array, targets: _Array
-) -> _Array:
+def choose_thresholds(rule: ThresholdRule, probabilities: _Array, targets: _Array) -> _Array:
     """One threshold for each label; ``targets`` is NaN where unknown."""
     if isinstance(rule, float):
         return np.full(targets.shape[1], rule)
@@ -22,7 +20,7 @@ def choose_thresholds(
         shared = _for_sensitivity(probabilities[targets == 1], rule.sensitivity, 0.5)
         return np.array([_for_sensitivity(p[y == 1], rule.sensitivity, shared) for p, y in labels])
     shared = _best_f1(probabilities.ravel(), targets.ravel())
-    own = [rule == "f1" and (y == 1).sum() >= _ENOUGH_POSITIVES for _, y in labels]
+    own = [rule == "f1" and (y == 1).sum() >= ENOUGH_POSITIVES for _, y in labels]
     return np.array(
         [_best_f1(*label) if o else shared for label, o in zip(labels, own, strict=True)]
     )

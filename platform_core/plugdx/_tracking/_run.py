@@ -10,18 +10,17 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime import DataWarning, Model, UserError
+from plugdx_runtime.internal import Keys, Manifest, Scores
 
+from .._config.defaults import TRACKED_FORMAT
 from .._plugins.lookup import choose
 from ._names import parameters, safe_key, short_hash
 from ._orphans import Mark, orphans
 from ._registry import register_version
 from ._store import connect, failure, is_absent, local_store, reported, require_answer, tracking_uri
-
-if TYPE_CHECKING:
-    from .._model.model import Model
 
 _FLUSH_SECONDS, _RETRY_SECONDS = 5, 60
 
@@ -55,7 +54,7 @@ class Entries:
         if time.monotonic() > self._due:
             self._flush()
 
-    def log_scores(self, prefix: str, scores: Mapping[str, Any]) -> None:
+    def log_scores(self, prefix: str, scores: Scores) -> None:
         """Summary scores as ``prefix/score``, and each label's as ``prefix/score/label``."""
         flat = dict(scores)
         for label, own in scores.get("labels", {}).items():
@@ -122,7 +121,7 @@ class Run(Entries):
         ended = self._attempt("end the run", lambda: self._client.set_terminated(self.id, status))
         self._mark.release(ended)
 
-    def describe(self, config: Mapping[str, Any], digest: str) -> None:
+    def describe(self, config: Keys, digest: str) -> None:
         """The resolved config, and the digest of the training data."""
         from mlflow.entities import Param
 
@@ -133,7 +132,7 @@ class Run(Entries):
         self.tag({"data.digest": digest})
         self._attempt("log the config", send)
 
-    def log_model(self, model: "Model", register: str | None) -> None:
+    def log_model(self, model: Model, register: str | None) -> None:
         """The model as a pyfunc, with its scores and the versions of its plugins.
 
         A model that was to be registered and is not, is an error: a script may rely on the name.
@@ -154,11 +153,11 @@ class Run(Entries):
             address = register_version(self._client, register, self._upload(model))
         print(f"Registered {register} as {address}", file=sys.stderr)
 
-    def _upload(self, model: "Model") -> Any:
+    def _upload(self, model: Model) -> Any:
         from mlflow.entities import LoggedModelOutput
 
         with tempfile.TemporaryDirectory() as scratch:
-            choose("exporter", "mlflow").build().export(model._runtime, Path(scratch))
+            choose("exporter", TRACKED_FORMAT).build().export(model, Path(scratch))
             logged = self._client.create_logged_model(self._experiment, "model", self.id)
             self._client.log_model_artifacts(logged.model_id, scratch)
         self._client.finalize_logged_model(logged.model_id, "READY")
@@ -167,7 +166,7 @@ class Run(Entries):
 
 
 @contextmanager
-def reopened(manifest: Mapping[str, Any]) -> Iterator[Entries | None]:
+def reopened(manifest: Manifest) -> Iterator[Entries | None]:
     """The run that made a model, to add to. None unless the store at hand holds it."""
     uri, run, entries = tracking_uri(), manifest.get("run"), None
     if run and not is_absent(uri):

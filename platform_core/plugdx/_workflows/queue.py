@@ -13,7 +13,7 @@ from scipy.special import logit
 from plugdx_runtime import DataWarning
 from plugdx_runtime.internal import Column, spell
 
-from .._model.model import Model
+from .._model.predictor import StoredModel
 from .._records.records import read_inputs
 from .._statistics.coverage import Array
 from .._tables import Table, write_table
@@ -26,7 +26,7 @@ _SUGGESTIONS, _REASONS = 5, 3
 _LEAST_WEIGHT = 0.05
 
 
-def queueing(model: Model, blocks: Iterable[Block], path: Path) -> Iterator[Block]:
+def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterator[Block]:
     """Pass blocks of predictions through, and write their queue after the last of them."""
     with TemporaryDirectory() as scratch:  # refuse an unknown format before any work
         write_table([], Path(scratch, path.name))
@@ -45,14 +45,14 @@ def queueing(model: Model, blocks: Iterable[Block], path: Path) -> Iterator[Bloc
     write_table([queue.sort_values("risk", ascending=False, kind="stable")], path)
 
 
-def _entries(model: Model, table: Table, predictions: pd.DataFrame) -> pd.DataFrame:
+def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.DataFrame:
     probabilities = predictions[[f"p_{label}" for label in model.labels]].to_numpy()
     reasons: list[_Reasons] = [{} for _ in range(len(table))]
     if reasons:
-        columns = read_inputs(table, model._schema)
+        columns = read_inputs(table, model.schema)
         _add_answers(model, columns, probabilities, reasons)
         _add_spans(model, columns, reasons)
-    ids = [name for name in predictions if name == model._schema.id]
+    ids = [name for name in predictions if name == model.schema.id]
     return pd.DataFrame(
         {
             "file_row" if "row" in ids else "row": table._rows,
@@ -64,10 +64,10 @@ def _entries(model: Model, table: Table, predictions: pd.DataFrame) -> pd.DataFr
     )
 
 
-def _suggestions(model: Model, probabilities: Array) -> str:
+def _suggestions(model: StoredModel, probabilities: Array) -> str:
     """The likeliest labels, and always all that are assigned."""
     order = np.argsort(-probabilities, kind="stable")
-    assigned = probabilities >= model._runtime._thresholds
+    assigned = model.engine.assigned(probabilities)
     shown = [label for rank, label in enumerate(order) if rank < _SUGGESTIONS or assigned[label]]
     return " | ".join(f"{model.labels[label]} {probabilities[label]:.0%}" for label in shown)
 
@@ -80,25 +80,25 @@ def _evidence(reasons: _Reasons) -> str:
 
 
 def _add_answers(
-    model: Model, columns: Mapping[str, Column], probabilities: Array, reasons: list[_Reasons]
+    model: StoredModel, columns: Mapping[str, Column], probabilities: Array, reasons: list[_Reasons]
 ) -> None:
     """An answer's weight is how far an assigned label's log odds fall without it."""
-    runtime = model._runtime
-    if not runtime._coder.answers:
+    engine = model.engine
+    if not engine.coder.answers:
         return
-    coded, assigned = runtime._code(columns, len(reasons)), probabilities >= runtime._thresholds
-    for place, question in enumerate(runtime._coder.answers):
+    coded, assigned = engine.code(columns, len(reasons)), engine.assigned(probabilities)
+    for place, question in enumerate(engine.coder.answers):
         answers = coded.answers.copy()
         answers[:, place] = np.nan
-        without, _ = runtime._score(replace(coded, answers=answers))
+        without, _ = engine.score(replace(coded, answers=answers))
         falls = np.subtract(*logit(np.clip([probabilities, without], 1e-6, 1 - 1e-6)))
         for row, label in np.argwhere(assigned & (falls >= _LEAST_WEIGHT)):
             shown = f"{question.name} = {spell(columns[question.name][row])}"
             reasons[row].setdefault(model.labels[label], []).append((falls[row, label], shown))
 
 
-def _add_spans(model: Model, columns: Mapping[str, Column], reasons: list[_Reasons]) -> None:
+def _add_spans(model: StoredModel, columns: Mapping[str, Column], reasons: list[_Reasons]) -> None:
     for row, found in enumerate(reasons if model.manifest["texts"] else ()):
         record = {name: column[row] for name, column in columns.items()}
-        for label, spans in model._runtime.evidence(record).items():
+        for label, spans in model.runtime.evidence(record).items():
             found.setdefault(label, []).extend((s["weight"], f"“{s['text']}”") for s in spans)

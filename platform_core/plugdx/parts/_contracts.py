@@ -108,6 +108,15 @@ class Decoder(Part):
         """``[batch, label]``."""
         raise NotImplementedError
 
+    def start_from(self, prior: Tensor) -> None:
+        """Take ``[label]``, the logits of how common each label is, as a bias can start there."""
+
+    def solve(self, batches: Iterable[tuple[State, Batch]]) -> None:
+        """Set the weights from the whole training split, in place of gradient descent.
+
+        A member whose decoder overrides this runs no epochs.
+        """
+
     def label_vectors(self) -> Tensor | None:
         """``[label, width]``: a weight vector for each label, for the cluster penalty."""
         return None

@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from unittest import SkipTest
 
 from plugdx_registry.internal import Entry
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Keys
 
 from .._plugins.lookup import Configured, choose
 from ._fresh import FreshProcess
@@ -19,7 +19,7 @@ from ._host import Host
 from ._samples import write_samples
 
 #: Small models of built-in parts, one for each kind of state, in which a plugin takes a place.
-_HOSTS: dict[str, dict[str, Any]] = {
+_HOSTS: dict[str, Keys] = {
     "dense": {"pipeline": "modn", "encoder": "additive", "answer_decoder": None},
     "sparse": {"pipeline": "deeptag", "encoder": "terms"},
     "tokens": {"pipeline": "deeptag", "encoder": {"type": "lstm", "dimension": 6, "hidden": 8}},
@@ -50,9 +50,9 @@ class Bench:
     def fresh(self) -> FreshProcess:
         return FreshProcess(self.empty_folder())
 
-    def host(self, state: str, keys: Mapping[str, Any], folder: Path = Path()) -> Host:
+    def host(self, state: str, keys: Keys, folder: Path = Path()) -> Host:
         """A model with this kind of state and these config keys, whose paths start at a folder."""
-        return Host(_HOSTS[state] | dict(keys), folder, self._samples)
+        return Host({**_HOSTS[state], **keys}, folder, self._samples)
 
     @cached_property
     def models(self) -> list[Path]:
@@ -66,17 +66,17 @@ class Specimen:
     """A plugin with one set of options, whose paths start at ``folder``."""
 
     entry: Entry
-    options: Mapping[str, Any]
+    options: Keys
     folder: Path
     bench: Bench
 
     @property
-    def part(self) -> dict[str, Any]:
+    def part(self) -> Keys:
         """As a config names it."""
         return {**self.options, "type": self.entry.name}
 
     @cached_property
-    def configured(self) -> Configured:
+    def configured(self) -> Configured[Any]:
         try:
             return choose(self.entry.kind, self.part, self.folder)
         except UserError:

@@ -3,12 +3,11 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
-from plugdx_runtime.internal import category, fold, spell
+from plugdx_runtime.internal import Keys, category, fold, spell
 
 from .._plugins.lookup import choose
 from .._records.records import read_records
@@ -61,7 +60,7 @@ def stable_ids(specimen: Specimen) -> None:
     require(first == there, "a fresh process gets other ids or records")
 
 
-def _loaded_digest(part: dict[str, Any], folder: str) -> str:
+def _loaded_digest(part: Keys, folder: str) -> str:
     return _digest(choose("dataset", part, Path(folder)).build().load())
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from plugdx_registry.internal import Entry, unknown
 
 from .._config.keys import MemberConfig
-from .._network.assembly import _NEEDS
+from .._network.assembly import NEEDS
 from .._plugins.catalogue import load
 from .._plugins.lookup import checked, choose
 from ..data import Dataset
@@ -54,7 +54,7 @@ def contract(entry: Entry) -> None:
         require(plugin.kinds, "its 'kinds' is empty, so it serves no question")
         _require_among("kind of question", plugin.kinds, Encoder.kinds)
     if base in (Decoder, Loss):
-        known = _STATES if base is Decoder else _NEEDS.keys() - _STATES
+        known = _STATES if base is Decoder else NEEDS.keys() - _STATES
         _require_among("need", plugin.needs, known)
     if issubclass(base, Part):
         checked(MemberConfig, plugin.defaults, "its 'defaults'")

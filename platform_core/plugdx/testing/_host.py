@@ -1,19 +1,20 @@
 """A small model, assembled and trained by the core just as a user's would be."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 from unittest import SkipTest
 
 import numpy as np
 import torch
 
+from plugdx_runtime.internal import Keys
+
+from .._config.defaults import PIPELINES
 from .._config.file import read_config
 from .._config.resolve import resolve
 from .._fitting.ensemble import fit, seeded, usable
-from .._fitting.held_out import Fitted
+from .._fitting.fitted import Fitted
 from .._fitting.questions import fit_questions
 from .._network.assembly import TextInputs, build_member, lay_out
 from .._network.blueprint import Blueprint, Setting
@@ -22,7 +23,7 @@ from .._network.inputs import Inputs
 from .._network.member import Member
 from .._network.network import Network
 from .._records.records import read_records
-from .._workflows.train import write_model
+from .._workflows.publishing import write_model
 from ..parts import Answers, Batch, Encoder, Text
 from ._samples import GROUPS
 
@@ -42,9 +43,9 @@ _BATCH = 11  # unlike every other size in the model, so that swapped axes show
 
 
 class Host:
-    def __init__(self, keys: Mapping[str, Any], folder: Path, samples: Path) -> None:
+    def __init__(self, keys: Keys, folder: Path, samples: Path) -> None:
         data = {"type": "notes", "train": str(samples / "notes.csv"), "id": "id"}
-        if keys["pipeline"] == "modn":
+        if PIPELINES[keys["pipeline"]].consults:
             data |= {"type": "table", "train": str(samples / "visits.csv"), "targets": "dx_*"}
         self.recipe = resolve(replace(read_config({**_QUICK, **keys, "data": data}), folder=folder))
         loaded = self.recipe.dataset.build().load()
@@ -60,7 +61,7 @@ class Host:
         questions = fit_questions(self._schema.questions, self._records, config)
         schema = self._schema.model_copy(update={"questions": questions})
         blueprint = lay_out(0, self.recipe.members[0], questions, schema.labels, texts)
-        return blueprint, Setting(config.pipeline, schema, texts.texts, texts.vocabularies)
+        return blueprint, Setting(self.recipe.pipeline, schema, texts.texts, texts.vocabularies)
 
     @cached_property
     def examples(self) -> Examples:
@@ -90,7 +91,7 @@ class Host:
 
     def train(self) -> Fitted:
         with seeded(0), torch.enable_grad():  # the check that asks first may have them off
-            return fit(self.recipe, self._schema, self._records, None, lambda *_: None)
+            return fit(self.recipe, self._schema, self._records)
 
     @cached_property
     def trained(self) -> Fitted | Exception:

@@ -2,20 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Manifest
 
 from .._fitting.ensemble import seeded
 from .._model.folder import WEIGHTS
-from .._network.graph import graph_of
+from .._network.graph import graph_of, write_graph
 from .._network.network import Network
 from .._network.storage import load_network, save_network
-from .._plugins.lookup import choose
 from ._invariant import CheckFailed, invariant, require_alike
 from ._trial import Trial
 
@@ -29,7 +28,12 @@ _INPUTS = "inputs.safetensors"
 def reloads(trial: Trial) -> None:
     network, specimen = trial.host.network, trial.specimen
     folder = specimen.bench.empty_folder()
-    stored = {**save_network(network, folder), "files": [WEIGHTS], "plugins": []}
+    stored = {
+        **network.described(None),
+        "network": save_network(network, folder),
+        "files": [WEIGHTS],
+        "plugins": [],
+    }
     manifest = json.loads(json.dumps(stored))
     sample = next(iter(graph_of(network).samples.values()))
     save_file(
@@ -42,7 +46,7 @@ def reloads(trial: Trial) -> None:
     require_alike(expected, torch.tensor(there), "loading in a fresh process changes its results")
 
 
-def _reloaded_results(folder: str, manifest: dict[str, Any]) -> list[float]:
+def _reloaded_results(folder: str, manifest: Manifest) -> list[float]:
     with seeded(1):  # not the seed that it was first built with
         return _results(load_network(Path(folder), manifest), Path(folder)).tolist()
 
@@ -61,6 +65,6 @@ def _results(network: Network, folder: Path) -> Tensor:
 def onnx_parity(trial: Trial) -> None:
     graph, folder = graph_of(trial.host.network), trial.specimen.bench.empty_folder()
     try:
-        choose("exporter", "onnx").build().write_graph(graph, folder / "model.onnx")
+        write_graph(graph, folder / "model.onnx")
     except UserError as error:  # its advice is to run these checks
         raise CheckFailed(str(error).partition(". A part probably")[0]) from error

@@ -1,11 +1,8 @@
 """Each label reads the tokens that concern it (Mullenbach and others, 2018)."""
 
-from collections.abc import Iterable
-
-import torch
 from torch import Tensor, nn
 
-from plugdx.parts import Batch, Decoder, Slot, State, log_odds
+from plugdx.parts import Decoder, Slot, State
 
 
 class LabelAttention(Decoder):
@@ -18,9 +15,8 @@ class LabelAttention(Decoder):
         self.attend = nn.Linear(slot.width, len(slot.labels), bias=False)
         self.score = nn.Linear(slot.width, len(slot.labels))
 
-    @torch.no_grad()
-    def prepare(self, batches: Iterable[tuple[State, Batch]]) -> None:
-        self.score.bias.copy_(log_odds(batch for _, batch in batches))
+    def start_from(self, prior: Tensor) -> None:
+        self.score.bias.data.copy_(prior)
 
     def forward(self, state: State) -> Tensor:
         assert state.tokens is not None and state.mask is not None

@@ -1,11 +1,9 @@
 """A linear classifier for each label (DeepTag's equation 3, and MoDN's diagnosis decoder)."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor, nn
 
-from plugdx.parts import Batch, Decoder, Slot, State, log_odds
+from plugdx.parts import Decoder, Slot, State
 
 
 class Linear(Decoder):
@@ -19,9 +17,8 @@ class Linear(Decoder):
         nn.init.uniform_(self.weight, -(slot.width**-0.5), slot.width**-0.5)
         self.bias = nn.Parameter(torch.zeros(len(slot.labels)))
 
-    @torch.no_grad()
-    def prepare(self, batches: Iterable[tuple[State, Batch]]) -> None:
-        self.bias.copy_(log_odds(batch for _, batch in batches))
+    def start_from(self, prior: Tensor) -> None:
+        self.bias.data.copy_(prior)
 
     def forward(self, state: State) -> Tensor:
         return state.project(self.weight) + self.bias

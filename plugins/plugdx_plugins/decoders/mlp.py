@@ -1,12 +1,9 @@
 """A small network from the state to the labels."""
 
-from collections.abc import Iterable
-
-import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from plugdx.parts import Batch, Decoder, Slot, State, log_odds
+from plugdx.parts import Decoder, Slot, State
 
 
 class Mlp(Decoder):
@@ -26,9 +23,8 @@ class Mlp(Decoder):
         self.outer = nn.Linear(options.hidden, len(slot.labels))
         self.skip = nn.Linear(slot.width, len(slot.labels), bias=False) if options.skip else None
 
-    @torch.no_grad()
-    def prepare(self, batches: Iterable[tuple[State, Batch]]) -> None:
-        self.outer.bias.copy_(log_odds(batch for _, batch in batches))
+    def start_from(self, prior: Tensor) -> None:
+        self.outer.bias.data.copy_(prior)
 
     def forward(self, state: State) -> Tensor:
         hidden = (state.project(self.inner.weight.T) + self.inner.bias).relu()

@@ -22,7 +22,7 @@ _BLOCK = 64  # labels solved between two prunings
 
 
 class NbSvm(Decoder):
-    """NB-SVM (Wang and Manning, 2012). It is solved in ``prepare``, and needs no epochs."""
+    """NB-SVM (Wang and Manning, 2012). It is solved, and needs no epochs."""
 
     class Options(Decoder.Options):
         cost: PositiveFloat = 0.5
@@ -39,7 +39,7 @@ class NbSvm(Decoder):
         """With more than twice this many labels, a term keeps only its strongest weights."""
 
     needs = frozenset({"sparse"})
-    defaults: ClassVar = {"training": {"epochs": 0}, "copies": None, "refit": True}
+    defaults: ClassVar = {"copies": None, "refit": True}
 
     weight: Tensor  # [term, label], or [term, labels_per_term] beside owners
     owners: Tensor | None
@@ -64,7 +64,7 @@ class NbSvm(Decoder):
         owners = self.owners[state.terms].flatten(1).long()
         return (torch.zeros_like(pushes[:, :1]) + self.bias).scatter_add(1, owners, pushes)
 
-    def prepare(self, batches: Iterable[tuple[State, Batch]]) -> None:
+    def solve(self, batches: Iterable[tuple[State, Batch]]) -> None:
         blocks, targets = [], []
         for state, batch in batches:
             blocks.append(_as_matrix(state, self.slot.width))

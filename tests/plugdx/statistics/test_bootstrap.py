@@ -7,10 +7,10 @@ from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from plugdx._model.scoring import Scored
 from plugdx._statistics import bootstrap
 from plugdx._statistics.bootstrap import label_scores, scores_with_intervals
 from plugdx._statistics.metrics import scores
+from plugdx._statistics.scored import Scored
 
 
 def scored(count, labels=2, seed=0):

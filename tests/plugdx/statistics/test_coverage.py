@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from plugdx._model.scoring import Scored
 from plugdx._statistics.coverage import record_errors, risk_coverage
+from plugdx._statistics.scored import Scored
 
 NAN = np.nan
 

@@ -1,5 +1,12 @@
-"""Each pipeline's default settings and presets, written as configs."""
+"""Default settings and presets, written as configs. Nothing else in the core names a plugin."""
 
-from . import deeptag, modn
+from plugdx_runtime.internal import Keys
 
-PIPELINES = {"modn": modn, "deeptag": deeptag}
+from .deeptag import DEEPTAG
+from .modn import MODN
+
+PIPELINES = {pipeline.name: pipeline for pipeline in (MODN, DEEPTAG)}
+#: Under each pipeline's own defaults. The keys that name no plugin have theirs in ``keys``.
+COMMON: Keys = {"losses": ["bce"], "abstention": "confidence"}
+#: The exporters that a run's model is logged with, and that ``consult`` serves.
+TRACKED_FORMAT, PAGE_FORMAT = "mlflow", "web"

@@ -1,17 +1,18 @@
 """DeepTag's default and its published settings."""
 
-from typing import Any
+from plugdx_runtime.internal import Keys
+
+from ..pipeline import Pipeline
 
 #: Under every config.
-BASE: dict[str, Any] = {
+BASE: Keys = {
     "encoder": "cnn",
     "decoder": "linear",
-    "calibrate": "shared",
     "threshold": "micro_f1",
     "copies": 1,
 }
 
-_LINEAR: list[dict[str, Any]] = [
+_LINEAR: list[Keys] = [
     # What a note is about: many terms, each of which says a little.
     {"encoder": "terms"},
     # What a note mentions: a few telling terms, wherever and however often they occur.
@@ -29,7 +30,7 @@ _LINEAR: list[dict[str, Any]] = [
 ]
 
 #: The members of a config that names no encoder, decoder or preset.
-MEMBERS: list[dict[str, Any]] = [
+MEMBERS: list[Keys] = [
     *_LINEAR,
     # Word order beyond pairs, as in "no evidence of effusion".
     {
@@ -38,7 +39,7 @@ MEMBERS: list[dict[str, Any]] = [
     },
 ]
 
-_PAPER: dict[str, Any] = {
+_PAPER: Keys = {
     "encoder": {"type": "lstm", "dimension": 100, "hidden": 512, "dropout": 0.2},
     "decoder": "linear",
     "training": {
@@ -56,7 +57,7 @@ _PAPER: dict[str, Any] = {
     "threshold": 0.5,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, Keys] = {
     "paper": {
         **_PAPER,
         "losses": ["bce", {"type": "cluster", "norm": 1e-4, "between": 1e-3, "within": 1e-3}],
@@ -64,3 +65,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper-m": {**_PAPER, "losses": ["bce", {"type": "meta_disease", "weight": 0.001}]},
     "pretrained": {"members": [*_LINEAR, {"encoder": "word_pieces"}]},
 }
+
+DEEPTAG = Pipeline(
+    name="deeptag",
+    consults=False,
+    base=BASE,
+    members=MEMBERS,
+    presets=PRESETS,
+    main_score="micro_f1",
+    accepted="notes coded automatically",
+    limit="It reads the language and style of its training notes, and can miss a negation.",
+)

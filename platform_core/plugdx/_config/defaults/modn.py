@@ -1,20 +1,19 @@
 """MoDN's default and its published settings."""
 
-from typing import Any
+from plugdx_runtime.internal import Keys
+
+from ..pipeline import Pipeline
 
 #: Under every config.
-BASE: dict[str, Any] = {
+BASE: Keys = {
     "encoder": "additive",
     "decoder": "linear",
     "answer_decoder": "answers",
-    "state": 32,
-    "calibrate": "shared",
-    "threshold": "f1",
     "training": {"epochs": 60, "batch": 256, "rate": 0.01, "weight_decay": 0.01, "patience": 8},
 }
 
 #: For a kind of question that the chosen encoder cannot serve.
-ENCODERS: dict[str, Any] = {
+ENCODERS: Keys = {
     "numeric": "additive",
     "categorical": "additive",
     "text": {"type": "terms", "fragments": 0, "size": 5000},
@@ -23,7 +22,7 @@ ENCODERS: dict[str, Any] = {
 #: The members of a config that names no encoder, decoder or preset. The first, with the additive
 #: encoder's own defaults, finds cut-offs and interactions. The second is nearly a logistic
 #: regression, and takes over where there are too few records for that.
-MEMBERS: list[dict[str, Any]] = [
+MEMBERS: list[Keys] = [
     {},
     {
         "encoder": {"type": "additive", "bins": 8, "bend": 0.15, "slope": 0.5},
@@ -34,7 +33,7 @@ MEMBERS: list[dict[str, Any]] = [
 ]
 
 #: Fits the answer decoder, and the state of its own, when no loss has trained it with the rest.
-ANSWERS: dict[str, Any] = {
+ANSWERS: Keys = {
     "encoder": {"type": "additive", "bins": 4, "bend": 0.3, "slope": 1},
     "state": 64,
     "thinned": 0.8,
@@ -43,7 +42,7 @@ ANSWERS: dict[str, Any] = {
     "training": {"epochs": 1, "min_steps": 200, "batch": 128, "rate": 0.02},
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, Keys] = {
     "paper": {
         "state": 30,
         "encoder": {"type": "mlp", "hidden": 32},
@@ -68,3 +67,19 @@ PRESETS: dict[str, dict[str, Any]] = {
         "threshold": 0.5,
     },
 }
+
+MODN = Pipeline(
+    name="modn",
+    consults=True,
+    base=BASE,
+    members=MEMBERS,
+    presets=PRESETS,
+    encoders=ENCODERS,
+    answers=ANSWERS,
+    own_keys=frozenset(
+        ["encoders", "answer_decoder", "state", "steps", "thinned", "levels", "answer_state"]
+    ),
+    main_score="auroc",
+    accepted="records that the model accepts",
+    limit="Thresholds suit complete consultations. Earlier in one, fewer labels reach them.",
+)

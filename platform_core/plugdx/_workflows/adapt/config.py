@@ -8,9 +8,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, model_validator
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import spell
+from plugdx_runtime.internal import Keys, Manifest, spell
 
+from ..._config.defaults import PIPELINES
 from ..._config.file import ConfigFile
+from ..._config.keys import Config
 from ..._config.resolve import MemberRecipe, Recipe, resolve, resolve_member
 from ..._plugins.lookup import checked
 from ..._plugins.options import Options
@@ -68,7 +70,7 @@ class Plan:
     inherited: tuple[MemberRecipe, ...]
 
 
-def plan(file: ConfigFile, parent: Mapping[str, Any]) -> Plan:
+def plan(file: ConfigFile, parent: Manifest) -> Plan:
     """Settings that the file leaves out are the parent's, where they are not about its data."""
     stored, given = parent["config"], dict(file.values)
     own = {key: given.pop(key) for key in Porting.model_fields if key in given}
@@ -80,17 +82,16 @@ def plan(file: ConfigFile, parent: Mapping[str, Any]) -> Plan:
         )
     local = resolve(replace(file, values={key: stored[key] for key in _INHERITED} | given))
     if not local.config.holdout:  # a paper's preset holds nothing out, and adapting has to
-        local = replace(local, config=local.config.model_copy(update={"holdout": 0.2}))
+        usual = {"holdout": Config.model_fields["holdout"].default}
+        local = replace(local, config=local.config.model_copy(update=usual))
     keys = {key: value for key, value in given.items() if key in _FOR_EVERY_MEMBER}
     members = (_inherit(parent, member, keys, file.folder) for member in stored["members"])
     return Plan(porting, local, tuple(members))
 
 
-def _inherit(
-    parent: Mapping[str, Any], member: Mapping[str, Any], keys: Mapping[str, Any], folder: Path
-) -> MemberRecipe:
+def _inherit(parent: Manifest, member: Keys, keys: Keys, folder: Path) -> MemberRecipe:
     try:
-        return resolve_member(parent["pipeline"], [member, keys], folder)
+        return resolve_member(PIPELINES[parent["pipeline"]], [member, keys], folder)
     except UserError as error:
         packages = ", ".join(sorted({used["package"] for used in parent["plugins"]}))
         raise UserError(

@@ -11,8 +11,7 @@ from plugdx_runtime.internal import Categorical, fold
 from ..._network.examples import Examples
 from ..._network.network import Network
 from ..._records.records import Records, listed
-from ..._records.schema import Question
-from ..._statistics.calibration import sigmoid
+from ..._records.schema import Question, entry_of
 from ...parts import Answers
 from .config import Link
 from .mixture import Array
@@ -113,7 +112,7 @@ def _other_unit(old: Question, column: Array, mapped: bool) -> str | None:
 
 def _other_coding(old: Question, own: Question, records: Records) -> str | None:
     """Many answers are new, or some are while an old category has gone: it may have a new name."""
-    coder = Categorical(old.model_dump())
+    coder = Categorical(entry_of(old))
     places, unseen = coder.code_column(records.columns[old.name])
     share = unseen.sum() / max((unseen | ~np.isnan(places)).sum(), 1)
     gone = [name for place, name in enumerate(old.categories) if place not in places]
@@ -146,14 +145,16 @@ def _agreement(site: Site, parent: Network) -> dict[str, float]:
 
     def logits(kept: torch.Tensor) -> Array:
         blended = parent.blended(replace(inputs, answers=Answers(values * kept, kept)))
-        return (blended * parent.slope + parent.intercept).numpy()
+        return parent.calibrated(blended).numpy()
 
     whole, scores = logits(answered), {}
     for place, question in enumerate(questions):
         if (rows := answered[:, place].numpy()).sum() < _ENOUGH:
             continue
         without = logits(answered & (torch.arange(len(questions)) != place))[rows]
-        errors = np.ma.masked_invalid(records.targets[rows] - sigmoid(without))
+        errors = np.ma.masked_invalid(
+            records.targets[rows] - parent.setting.outcome.probabilities(without)
+        )
         moves = whole[rows] - without
         each = ((moves - moves.mean(axis=0)) * (errors - errors.mean(axis=0))).filled(0).sum(axis=1)
         scores[question.name] = float(each.sum() / max(np.linalg.norm(each), 1e-3))

@@ -1,28 +1,31 @@
 """Fits the adapted model, and a local one to hold it against."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from plugdx_runtime import UserError
+from plugdx_runtime.internal import Manifest, Scores
 
 from ..._config.resolve import Recipe
 from ..._fitting.ensemble import fit_members
-from ..._fitting.held_out import Fitted, finish
+from ..._fitting.fitted import Fitted
+from ..._fitting.held_out import finish
 from ..._fitting.loop import Log
 from ..._network.network import Network
+from ..._records.records import Records
 from ..._records.schema import Schema
 from . import joining
 from .config import Plan
 from .members import LocalMembers, MemberAdapter
+from .mixture import Array
 from .site import Site, in_terms_of
-from .verdict import Predicted, calibrated, comparison
+from .verdict import Decided, comparison, decided
 
 
 def fit(
-    plan: Plan, site: Site, parent: Network, manifest: Mapping[str, Any], fine_tune: bool, log: Log
-) -> tuple[Fitted, Recipe, dict[str, Any]]:
+    plan: Plan, site: Site, parent: Network, manifest: Manifest, fine_tune: bool, log: Log
+) -> tuple[Fitted, Recipe, Scores]:
     """The model, the recipe of its members, and the comparison on each set of records."""
     alone = helpers = _local(plan.local, site, site.local, "local_only", log)
     if parent.setting.table_questions and (fine_tune or site.additions.labels):
@@ -51,16 +54,26 @@ def fit(
         mixture.held_out.rows, alone.blend.held_out.rows, return_indices=True
     )
     held_out = (site.train if site.valid is None else site.valid).take(rows)
+
+    def on(model: Network, records: Records) -> Decided:
+        engine = Fitted(model).engine
+        return decided(model, engine.score(engine.code(records.columns, len(records)))[0], labels)
+
+    def of(model: Network, logits: Array) -> Decided:
+        return decided(
+            model, model.setting.outcome.probabilities(logits).astype(np.float32), labels
+        )
+
     predicted = {
-        "as_received": Predicted.on(parent, held_out, labels),
-        "adapted": Predicted.of(network, mixture.logits()[ours], labels),
-        "local_only": Predicted.of(local, calibrated(local, logits)[theirs], labels),
+        "as_received": on(parent, held_out),
+        "adapted": of(network, mixture.logits()[ours]),
+        "local_only": of(local, local.calibrated(logits).cpu().numpy()[theirs]),
     }
     results = {"held_out": comparison(site, held_out, predicted)}
     networks = dict(zip(predicted, (parent, network, local), strict=True))
     for name, test in site.splits.items():
         if name not in ("train", "valid"):
-            predicted = {key: Predicted.on(model, test, labels) for key, model in networks.items()}
+            predicted = {key: on(model, test) for key, model in networks.items()}
             results[name] = comparison(site, test, predicted)
     return Fitted(network, cutoff, results["held_out"]["scores"]["adapted"]), recipe, results
 

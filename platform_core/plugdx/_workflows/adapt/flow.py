@@ -4,10 +4,11 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from plugdx_registry.internal import unknown
 from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import DataEntry
 
 from ..._config.file import ConfigSource, read_config
 from ..._fitting.ensemble import seeded
@@ -15,7 +16,7 @@ from ..._model.folder import check_replaceable
 from ..._model.model import Model, load
 from ..._network.storage import load_network
 from ..._tracking import Run, check_tracking
-from ..train import _described, publish
+from ..publishing import data_entry, publish
 from .config import plan
 from .doubts import doubts
 from .fitting import fit
@@ -87,7 +88,7 @@ class Adaptation:
         settings = {"strategy": self._strategy, **self._plan.porting.model_dump(mode="json")}
         with Run(local.config.experiment, self._out.name) as run:
             run.tag({"parent.name": self._name, "parent.checksum": self._manifest["checksum"]})
-            run.tag({"parent.run": lineage["run"] or "", "strategy": self._strategy})
+            run.tag({"parent.run": self._manifest["run"] or "", "strategy": self._strategy})
             with seeded(local.config.seed):
                 fine_tune = self._strategy == "fine-tune"
                 fitted, recipe, results = fit(
@@ -102,7 +103,9 @@ class Adaptation:
                 "adaptation": {**settings, **self.overview, "results": results},
                 "data": self._data(),
             }
-            return publish(fitted, recipe, site.splits, self._out, run, self._register, extras)
+            return Model(
+                publish(fitted, recipe, site.splits, self._out, run, self._register, extras)
+            )
 
     def _cautions(self) -> list[str]:
         site, mapping = self._site, self._plan.porting.mapping
@@ -122,8 +125,8 @@ class Adaptation:
             cautions.append("nothing is new, so 'modular' has nothing to train; try 'fine-tune'")
         return cautions
 
-    def _data(self) -> dict[str, Any]:
+    def _data(self) -> dict[str, DataEntry]:
         """The parent's files stay listed, so that they are never taken for fresh records."""
         splits, schema = self._site.splits, self._site.adapted
-        own = {k: _described(splits[k], schema) for k in ("train", "valid") if k in splits}
+        own = {k: data_entry(splits[k], schema) for k in ("train", "valid") if k in splits}
         return own | {f"parent {name}": entry for name, entry in self._manifest["data"].items()}

@@ -1,19 +1,18 @@
 """Decides each label's members on held-out records, and builds the adapted network."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from plugdx_runtime.internal import Manifest
+
 from ..._config.resolve import Recipe
 from ..._fitting.held_out import Blend, fit_abstention
 from ..._network.member import Member
 from ..._network.network import Network
-from ..._statistics.calibration import sigmoid
-from ..._statistics.thresholds import _ENOUGH_POSITIVES, choose_thresholds
+from ..._statistics.thresholds import ENOUGH_POSITIVES
 from .config import Plan
 from .members import MemberAdapter, without_answers
 from .mixture import Array, MemberEnsemble, Mixture
@@ -77,18 +76,19 @@ def network_of(mixture: Mixture, adapter: MemberAdapter, recipe: Recipe) -> tupl
 
 
 def thresholds(
-    mixture: Mixture, site: Site, recipe: Recipe, parent: Mapping[str, Any], fine_tune: bool
+    mixture: Mixture, site: Site, recipe: Recipe, parent: Manifest, fine_tune: bool
 ) -> Array:
     """An old label keeps its threshold unless the site has enough positives to choose another."""
     result = np.pad(np.array(parent["thresholds"]), (0, len(site.additions.labels)))
     targets, rule = mixture.held_out.targets.cpu().numpy(), recipe.config.threshold
     other_rule = recipe.stored["threshold"] != parent["config"]["threshold"]
-    enough = (targets == 1).sum(axis=0) >= _ENOUGH_POSITIVES
+    enough = (targets == 1).sum(axis=0) >= ENOUGH_POSITIVES
     chosen = site.is_new | (fine_tune & site.trained & (enough | other_rule))
     if chosen.any():
         # A frozen label may be far off at this site, and would drag a shared threshold with it.
         pooled = site.trained if fine_tune else chosen
-        local = choose_thresholds(rule, sigmoid(mixture.logits())[:, pooled], targets[:, pooled])
+        probabilities = mixture.outcome.probabilities(mixture.logits())
+        local = mixture.outcome.thresholds(rule, probabilities[:, pooled], targets[:, pooled])
         result[chosen] = local[chosen[pooled]]
     return result
 

@@ -6,14 +6,14 @@ unit changes the schema and no weight.
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
 
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import Categorical, category, category_key, fold
 
+from ..._config.pipeline import Pipeline
 from ..._records.records import listed
-from ..._records.schema import Question, Schema
+from ..._records.schema import Question, Schema, entry_of
 from .config import Link
 
 _DISPLACED = "{} (as received)"  # the model's name or category, once the site's has taken its place
@@ -28,10 +28,10 @@ class Match:
     local: Schema
 
 
-def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: str) -> Match:
+def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: Pipeline) -> Match:
     by_name = {question.name: question for question in site.questions}
     links = _links(mapping, [*by_name, *site.labels])
-    if pipeline == "deeptag":  # its one note is the site's, whatever the columns are called
+    if not pipeline.consults:  # its one note is the site's, whatever the columns are called
         links[site.questions[0].name] = Link(to=model.questions[0].name)
     known = {fold(name): q.name for q in model.questions for name in (*q.aliases, q.name)}
     questions = _pairs(by_name, known, links, "question")
@@ -87,7 +87,7 @@ def joined(received: Schema, local: Schema) -> Schema:
 
 def category_place(question: Question, spelling: str) -> int | None:
     """Which of a question's categories prediction takes a spelling for."""
-    place, _ = Categorical(question.model_dump()).code(spelling)
+    place, _ = Categorical(entry_of(question)).code(spelling)
     return int(place) if place >= 0 else None
 
 
@@ -153,7 +153,7 @@ def _restated(old: Question, own: Question, link: Link, taken: Set[str]) -> Ques
         or category(spelling) in map(category, old.missing)
         for spelling, theirs in link.categories.items()
     )
-    update: dict[str, Any] = {"aliases": (), "missing": own.missing}
+    update: dict[str, object] = {"aliases": (), "missing": own.missing}
     if link.converts:
         update |= _converted(old, link)
     elif recoded:
@@ -179,7 +179,7 @@ def _mapped_place(old: Question, name: str, theirs: str) -> int:
     return place
 
 
-def _converted(old: Question, link: Link) -> dict[str, Any]:
+def _converted(old: Question, link: Link) -> dict[str, object]:
     def local(value: float) -> float:
         return (value - link.offset) / link.scale
 
@@ -192,7 +192,7 @@ def _converted(old: Question, link: Link) -> dict[str, Any]:
     }
 
 
-def _recoded(old: Question, name: str, link: Link) -> dict[str, Any]:
+def _recoded(old: Question, name: str, link: Link) -> dict[str, object]:
     """The site uses one of the model's spellings for another category, so its own replace them."""
     places = {own: _mapped_place(old, name, theirs) for own, theirs in link.categories.items()}
     first = {place: own for own, place in reversed(places.items())}

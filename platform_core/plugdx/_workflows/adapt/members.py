@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..._config.defaults import modn
-from ..._config.resolve import resolve_member
 from ..._fitting.ensemble import Fold, seeded, split
 from ..._fitting.held_out import Blend, Copy
 from ..._fitting.loop import Log
@@ -70,24 +68,26 @@ class MemberAdapter:
         free = (f"text{n}" for n in count() if f"text{n}" not in self._texts.texts)
         names = dict(zip(local.texts, free, strict=False))
         for was, name in names.items():
-            entry = {**local.texts[was], "name": name, "vocabulary": f"{name}.json"}
-            self._texts.texts[name] = entry
+            self._texts.texts[name] = local.texts[was] | {
+                "name": name,
+                "vocabulary": f"{name}.json",
+            }
             self._texts.vocabularies[name] = local.vocabularies[was]
         return names
 
     def received(self) -> Mixture:
         """The parent's own logits, and 0 for a new label."""
         parent, weights = self._parent, {}
-        voters = [member for member in parent.members if len(member.decoders)]
-        indices = np.array([member.blueprint.member for member in voters])
+        scorers = [member for member in parent.members if len(member.decoders)]
+        indices = np.array([member.blueprint.member for member in scorers])
         for index in dict.fromkeys(indices.tolist()):
-            members = [self._moved(m) for m in voters if m.blueprint.member == index]
+            members = [self._moved(m) for m in scorers if m.blueprint.member == index]
             trials = [(1, [Copy(member, self.held_out) for member in members])]
             ensemble = MemberEnsemble(self._plan.inherited[index], members, trials)
             weights[ensemble] = self._padded(
                 parent.blend[indices == index].sum(dim=0) * parent.slope
             )
-        return Mixture(weights, self._padded(parent.intercept), self.held_out)
+        return Mixture(weights, self._padded(parent.intercept), self.held_out, self.setting.outcome)
 
     def trained(self, received: Mixture, anchor: float) -> Mixture:
         """The parent's members with new modules, trained. Those that learn serve new labels."""
@@ -119,7 +119,7 @@ class MemberAdapter:
             weights[MemberEnsemble(self._plan.local.members[index], members, [(1, copies)])] = (
                 share * served
             )
-        return Mixture(weights, np.zeros(len(served)), self.held_out)
+        return Mixture(weights, np.zeros(len(served)), self.held_out, self.setting.outcome)
 
     def answering(self) -> list[Member]:
         """The parent's members that only decode answers."""
@@ -127,7 +127,8 @@ class MemberAdapter:
 
     def with_answers(self, member: Member) -> Member:
         """Train answer decoders that no loss of their member has trained."""
-        recipe = resolve_member("modn", [modn.ANSWERS])
+        recipe = self._plan.local.answers
+        assert recipe is not None
         table = [q for q in self._site.additions.questions if q.kind != "text"]
         own_state = not len(member.decoders)
         additions = replace(self._site.additions, questions=tuple(table) if own_state else ())
@@ -139,9 +140,7 @@ class MemberAdapter:
                 return member
             old = [grown.member] if own_state else grown.member.answer_decoders
             if not own_state:
-                recipe = replace(
-                    recipe, losses=tuple(x for x in recipe.losses if "decoded" in x.plugin.needs)
-                )
+                recipe = recipe.of_answers_alone()
             whole, anchor = Fold(self.examples, None), self._plan.porting.anchors[0]
             free = old if self._fine_tune else ()
             return grown.train(recipe, whole, free, anchor, None, "answers", self._log)
@@ -155,7 +154,7 @@ class MemberAdapter:
             if site.additions.labels
             else []
         )
-        solved = not recipe.settings.training.epochs or not list(first.parameters())
+        solved = not recipe.settings.training.epochs or not first.descends
         if solved or not counts.any() or not (self._fine_tune or self._encoders[index] or decoders):
             return ensemble
         device = self.examples.device

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._config.resolve import MemberRecipe
-from ..._fitting.held_out import Copy, _held_out_logits
+from ..._fitting.held_out import Copy, held_out_logits
 from ..._network.examples import Examples
 from ..._network.member import Member
-from ..._statistics.calibration import blend_weights, platt
+from ..._statistics.outcome import Outcome
 
 Array = NDArray[Any]
 
@@ -36,7 +36,7 @@ class MemberEnsemble:
             terms = [
                 sign * logits[held_out.rows].cpu().numpy()
                 for sign, copies in self.trials
-                for logits in _held_out_logits(copies, thinned).values()
+                for logits in held_out_logits(copies, thinned).values()
             ]
             self._logits[thinned] = np.sum(terms, axis=0)
         return self._logits[thinned]
@@ -49,12 +49,13 @@ class Mixture:
     weights: Mapping[MemberEnsemble, Array]
     intercept: Array
     held_out: Examples
+    outcome: Outcome
 
     def logits(self, thinned: bool = False) -> Array:
         """``[held-out record, label]``."""
         start = np.tile(self.intercept, (len(self.held_out), 1))
-        voting = ((ensemble, weight) for ensemble, weight in self.weights.items() if weight.any())
-        return sum((w * ensemble.logits(self.held_out, thinned) for ensemble, w in voting), start)
+        serving = ((ensemble, weight) for ensemble, weight in self.weights.items() if weight.any())
+        return sum((w * ensemble.logits(self.held_out, thinned) for ensemble, w in serving), start)
 
     def mixed(self, other: "Mixture", share: Array) -> "Mixture":
         """With ``share [label]`` of the other's logits in place of its own."""
@@ -64,14 +65,14 @@ class Mixture:
             for ensemble in (*self.weights, *other.weights)
         }
         intercept = (1 - share) * self.intercept + share * other.intercept
-        return Mixture(weights, intercept, self.held_out)
+        return replace(self, weights=weights, intercept=intercept)
 
     def calibrated(self, labels: Array, each_label: bool) -> "Mixture":
         """With Platt scaling for the labels in a mask; the rest stay exactly as they are."""
         if not labels.any():
             return self
         slope, shift = np.ones(len(labels)), np.zeros(len(labels))
-        slope[labels], shift[labels] = platt(
+        slope[labels], shift[labels] = self.outcome.calibration(
             self.logits()[:, labels], self._targets[:, labels], each_label
         )
         weights = {ensemble: slope * weight for ensemble, weight in self.weights.items()}
@@ -89,13 +90,13 @@ class Mixture:
             return self
         trust = labels * (1.0 if positives is None else positives / (positives + _FEW_POSITIVES))
         both: Sequence[Array] = self.logits(), self.mixed(local, trust).logits()
-        share = blend_weights(np.stack(both)[..., labels], self._targets[:, labels])[1]
+        share = self.outcome.blend_weights(np.stack(both)[..., labels], self._targets[:, labels])[1]
         return self.mixed(local, np.minimum(share * trust, 1 if positives is None else _MOST_LOCAL))
 
     def loss(self, labels: Array) -> float:
         """The held-out log loss on the labels in a mask, at their best shared calibration."""
         logits = self.calibrated(labels, each_label=False).logits()[:, labels]
-        return float(np.nansum(np.logaddexp(0, logits) - self._targets[:, labels] * logits))
+        return self.outcome.loss(logits, self._targets[:, labels])
 
     @property
     def _targets(self) -> Array:

@@ -12,13 +12,13 @@ from plugdx_runtime.internal import NOTHING, category
 
 from ..._fitting.ensemble import fitted_schema, usable
 from ..._fitting.questions import answered_by
+from ..._model.labelled import read_splits
 from ..._network.blueprint import Setting
 from ..._network.network import Network
 from ..._records.records import Records, listed, read_records
 from ..._records.schema import Schema
 from ..._tables import Table, read_table
 from ...data import Data
-from ..train import read_splits
 from .config import Plan
 from .growing import Additions, moved
 from .matching import joined, match
@@ -43,7 +43,7 @@ class Site:
         terms = match(parent.schema, data.schema, plan.porting.mapping, parent.pipeline)
         _warn_of_inherited_codes(data, terms.local)
         own = usable(read_records(data.train, terms.local), terms.local)
-        local = fitted_schema(terms.local, own, plan.local.config)
+        local = fitted_schema(terms.local, own, plan.local)
         adapted = joined(terms.received, local)
         with warnings.catch_warnings():  # the overview says what the site lacks
             warnings.filterwarnings("ignore", r".* has no (target )?column ", DataWarning)
@@ -86,7 +86,7 @@ class Site:
         questions = {a.name: b.name for a, b in zip(was.questions, now.questions, strict=True)}
         labels = dict(zip(was.labels, now.labels, strict=True))
         texts = {
-            name: {**text, "question": questions[text["question"]]}
+            name: text | {"question": questions[text["question"]]}
             for name, text in parent.setting.texts.items()
         }
         setting = replace(parent.setting, schema=now, texts=texts)

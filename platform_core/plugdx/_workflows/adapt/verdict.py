@@ -1,17 +1,12 @@
 """Scores the model as received, as adapted and as trained locally, and says which is best."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
-from ..._fitting.held_out import over
-from ..._network.examples import Examples
 from ..._network.network import Network
 from ..._records.records import Records, listed
-from ..._statistics.calibration import sigmoid
 from ..._statistics.metrics import auroc, scores
 from .mixture import Array
 from .site import Site
@@ -20,39 +15,26 @@ _NOTABLE = 0.005  # of AUROC
 _LEAST_BRIER_GAIN = 0.02  # as a share of the received model's
 
 
-@dataclass(frozen=True)
-class Predicted:
-    """``[record, label]`` over the adapted model's labels. Those that a model lacks are 0."""
-
-    probabilities: Array
-    assigned: Array
-
-    @classmethod
-    def of(cls, network: Network, logits: Array, labels: Sequence[str]) -> "Predicted":
-        """From a network's calibrated logits for its own labels."""
-        places = {label: place for place, label in enumerate(network.setting.schema.labels)}
-        columns = [places.get(label, len(places)) for label in labels]
-        probabilities = sigmoid(logits).astype(np.float32)
-        assigned = probabilities >= network.thresholds.cpu().numpy()
-        return cls(*(np.pad(a, ((0, 0), (0, 1)))[:, columns] for a in (probabilities, assigned)))
-
-    @classmethod
-    def on(cls, network: Network, records: Records, labels: Sequence[str]) -> "Predicted":
-        examples = Examples.of(records, network.setting, network.slope.device)
-        return cls.of(network, calibrated(network, over(examples, network.blended)), labels)
+#: A model's probabilities and assigned labels, ``[record, label]`` over the adapted model's labels.
+Decided = tuple[Array, Array]
 
 
-def calibrated(network: Network, blended: torch.Tensor) -> Array:
-    return (blended * network.slope + network.intercept).cpu().numpy()
+def decided(network: Network, probabilities: Array, labels: Sequence[str]) -> Decided:
+    """From probabilities of a network's own labels. Those that it lacks are never assigned."""
+    places = {label: place for place, label in enumerate(network.setting.schema.labels)}
+    columns = [places.get(label, len(places)) for label in labels]
+    assigned = network.setting.outcome.assigned(probabilities, network.thresholds.cpu().numpy())
+    first, second = (np.pad(a, ((0, 0), (0, 1)))[:, columns] for a in (probabilities, assigned))
+    return first, second
 
 
-def comparison(site: Site, records: Records, models: Mapping[str, Predicted]) -> dict[str, Any]:
+def comparison(site: Site, records: Records, models: Mapping[str, Decided]) -> dict[str, Any]:
     """The scores of ``as_received``, ``adapted`` and ``local_only`` on one set, and a verdict."""
     results, targets = {}, records.targets
-    for name, model in models.items():
-        results[name] = scores(targets, model.probabilities, model.assigned, site.adapted.labels)
-        results[name]["brier"] = float(_squared_errors(targets, model.probabilities).mean())
-    helped, verdict = _verdict(site, targets, {k: v.probabilities for k, v in models.items()})
+    for name, (probabilities, assigned) in models.items():
+        results[name] = scores(targets, probabilities, assigned, site.adapted.labels)
+        results[name]["brier"] = float(_squared_errors(targets, probabilities).mean())
+    helped, verdict = _verdict(site, targets, {k: v[0] for k, v in models.items()})
     return {"scores": results, "helped": helped, "verdict": verdict}
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,11 @@ import numpy as np
 from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import GRAPH
 
+from ..._config.pipeline import Pipeline
 from ..._model.folder import WEIGHTS, check_replaceable, replacing, write_manifest
-from ..._model.labelled import ModelSource, learned_from, read_labelled
-from ..._model.model import Model, Source, load
+from ..._model.labelled import learned_from, read_labelled
+from ..._model.model import Model, ModelSource, load, open_model
+from ..._model.predictor import Source, StoredModel
 from ..._model.scoring import predict_records
 from ..._records.records import Records
 from ..._statistics.coverage import Array, Error, record_errors
@@ -44,23 +45,23 @@ def certify(
     check_replaceable(Path(out))
     if register is not None:
         check_tracking(register)
-    model, _, records = read_labelled(model, data, patient, reading)
-    if split := learned_from(model, records):
+    stored, _, records = read_labelled(model, data, patient, reading)
+    if split := learned_from(stored, records):
         raise UserError(
             f"{records.source} was used in training, as the model's '{split}' data. "
             "A certificate takes records that the model has not seen"
         )
-    names = _own_files(model, Path(out))
-    certificate = _certificate(model, records, promise)
+    names = _own_files(stored, Path(out))
+    certificate = _certificate(stored, records, promise)
     with replacing(Path(out)) as folder:
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(model.folder / name, folder / name)
+            shutil.copyfile(stored.folder / name, folder / name)
         changes = {"cutoff": certificate["cutoff"], "certificate": certificate}
-        write_manifest(folder, {**model.manifest, **changes})
+        write_manifest(folder, {**stored.manifest, **changes})
     certified = load(out)
     if register is not None:
-        _register(certified, register)
+        _register(open_model(certified), register)
     return certified
 
 
@@ -75,7 +76,7 @@ def _checked(risk: float, confidence: float, error: Error) -> Promise:
     return Promise(float(risk), float(confidence), error)
 
 
-def _own_files(model: Model, out: Path) -> set[str]:
+def _own_files(model: StoredModel, out: Path) -> set[str]:
     """Without those that an export adds: its page or test vectors hold the old cut-off."""
     files = model.manifest["files"].keys()
     own = files & {GRAPH, WEIGHTS, *(text["vocabulary"] for text in model.manifest["texts"])}
@@ -92,9 +93,9 @@ def _own_files(model: Model, out: Path) -> set[str]:
     return own
 
 
-def _certificate(model: Model, records: Records, promise: Promise) -> dict[str, Any]:
+def _certificate(model: StoredModel, records: Records, promise: Promise) -> dict[str, Any]:
     sample = _one_for_each_patient(records)
-    scored = predict_records(model._runtime, sample)
+    scored = predict_records(model.engine, sample)
     errors = record_errors(scored, len(sample.unseen), promise.error)
     evidence = scored.risk[scored.usable], errors[scored.usable]  # the rest always abstain
     if (cutoff := promise.cutoff(*evidence)) is None:
@@ -103,7 +104,7 @@ def _certificate(model: Model, records: Records, promise: Promise) -> dict[str, 
     accepted = scored.usable & (scored.risk <= np.float32(cutoff))
     earlier = model.manifest.get("certificate")
     return {
-        "statement": _statement(promise, model.manifest),
+        "statement": _statement(promise, model.pipeline),
         "assumption": _assumption(records, sample),
         "risk": promise.risk,
         "confidence": promise.confidence,
@@ -139,9 +140,8 @@ def _terms(promise: Promise) -> str:
     return f"a risk of {_percent(promise.risk)} with {_percent(promise.confidence)} confidence"
 
 
-def _statement(promise: Promise, manifest: Mapping[str, Any]) -> str:
-    notes = manifest["pipeline"] == "deeptag"
-    what = "notes coded automatically" if notes else "records that the model accepts"
+def _statement(promise: Promise, pipeline: Pipeline) -> str:
+    what = pipeline.accepted
     if promise.error == "label":
         what = f"label decisions on the {what}"
     return (
@@ -177,10 +177,10 @@ def _too_little(promise: Promise, risks: Array, errors: Array) -> str:
     )
 
 
-def _register(model: Model, name: str) -> None:
+def _register(model: StoredModel, name: str) -> None:
     """A run of its own, so that the training run keeps the model that it made."""
     certificate = model.manifest["certificate"]
     with Run(model.manifest["config"]["experiment"], f"{model.folder.name} certified") as run:
         run.tag({"certificate": certificate["statement"], "trained_in": str(model.manifest["run"])})
         run.log({f"certificate/{k}": v for k, v in certificate.items() if isinstance(v, float)})
-        run.log_model(model, name)
+        run.log_model(model.runtime, name)

@@ -6,24 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pandas import DataFrame
 from tqdm import tqdm
 
 from ..._config.file import ConfigSource
-from ..._model.scoring import Scored
 from ..._records.records import Records
 from ..._statistics.bootstrap import scores_with_intervals
 from ..._statistics.coverage import record_errors, risk_coverage
+from ..._statistics.scored import Scored
 from ..._tables import write_table
 from ..._tracking import Run
 from ..reports import check_writable, render, strict_json, write_files
 from .baselines import BASELINES
-from .candidates import Candidate, Predicted, read_candidates
+from .candidates import Candidate, read_candidates
 from .protocol import Split, leaving_out, repeated_folds
 from .table import SCORES, as_frame, draw_differences, summarised
 
-_Predict = Callable[[Records, Records | None, Records], Predicted]
+_Predict = Callable[[Records, Records | None, Records], Scored]
 
 
 def compare(
@@ -67,7 +66,7 @@ def compare(
         metrics = {
             "data": Path(first.records.source).name,
             "protocol": f"leaving out each {leave_out}" if leave_out else f"{splits} folds",
-            "main_score": "auroc" if config.pipeline == "modn" else "micro_f1",
+            "main_score": first.recipe.pipeline.main_score,
             "splits": [{"name": s.name, "train": len(s.train), "test": len(s.test)} for s in plan],
             "models": summarised(results, plan),
         }
@@ -95,16 +94,14 @@ def _measured(
     rows = []
     for step, split in enumerate(tqdm(plan, name, unit="split", leave=False, disable=None)):
         train, valid, test = source.parts(split, column)
-        rows.append(_scores(source, test, predict(train, valid, test)))
+        rows.append(_scores(test, predict(train, valid, test)))
         run.log({f"split/{key}": value for key, value in rows[-1].items()}, step)
     results = DataFrame(rows, dtype=float)
     run.log({str(key): value for key, value in results.mean().items()})
     return results
 
 
-def _scores(source: Candidate, test: Records, predicted: Predicted) -> dict[str, float | None]:
-    labels, everyone = list(source.data.schema.labels), np.ones(len(test), bool)
-    scored = Scored(labels, test.targets, *predicted, abstain=~everyone, usable=everyone)
+def _scores(test: Records, scored: Scored) -> dict[str, float | None]:
     found = scores_with_intervals(scored, test.patients, resamples=0)
     curve = risk_coverage(scored.risk, record_errors(scored))
     found["aurc"] = float(curve.mean()) if len(curve) else None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 from scipy.sparse import csr_matrix
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -23,12 +23,11 @@ from plugdx_runtime.internal import Coder, join_fields
 from ..._config.keys import Config
 from ..._fitting.questions import fit_questions
 from ..._records.records import Records
-from ..._records.schema import Question, Schema
+from ..._records.schema import Question, Schema, entry_of
 from ..._records.splits import folds
-from ..._statistics.calibration import platt
 from ..._statistics.coverage import Array
-from ..._statistics.thresholds import choose_thresholds
-from .candidates import Predicted
+from ..._statistics.outcome import outcome_of
+from ..._statistics.scored import Scored
 
 #: From one label's training features and truth, and other features, to the scores of the others.
 _Learner = Callable[[Any, Array, Any], Array]
@@ -44,11 +43,11 @@ class Baseline:
 
     def predict(
         self, schema: Schema, config: Config, train: Records, valid: Records | None, test: Records
-    ) -> Predicted:
+    ) -> Scored:
         questions = fit_questions(schema.questions, train, config)
         coder = _features(questions, self.trees)
         own = coder.fit_transform(_frame(questions, train))
-        truth = (valid or train).targets
+        truth, outcome = (valid or train).targets, outcome_of(schema)
 
         def scores(learner: _Learner, records: Records) -> Array:
             return _each_label(
@@ -67,20 +66,23 @@ class Baseline:
         tried = []
         for learner in self.learners:
             logits = held_out(learner)
-            slope, intercept = platt(logits, truth, each_label=config.calibrate is True)
+            slope, intercept = outcome.calibration(logits, truth, config.calibrate is True)
             logits = logits * slope + intercept
-            loss = np.nanmean(np.logaddexp(0, logits) - truth * logits)
-            tried.append((loss, learner, slope, intercept, expit(logits)))
+            loss = outcome.loss(logits, truth)
+            tried.append((loss, learner, slope, intercept, outcome.probabilities(logits)))
         _, learner, slope, intercept, calibrated = min(tried, key=lambda trial: trial[0])
-        probabilities = expit(scores(learner, test) * slope + intercept)
-        assigned = probabilities >= choose_thresholds(config.threshold, calibrated, truth)
-        right = np.where(assigned, probabilities, 1 - probabilities)
-        return Predicted(probabilities, assigned, 1 - right.prod(axis=1))
+        probabilities = outcome.probabilities(scores(learner, test) * slope + intercept)
+        thresholds = outcome.thresholds(config.threshold, calibrated, truth)
+        assigned, everyone = outcome.assigned(probabilities, thresholds), np.ones(len(test), bool)
+        risk, labels = outcome.risk(probabilities, assigned), list(schema.labels)
+        return Scored(
+            labels, test.targets, probabilities, assigned, risk, ~everyone, everyone, outcome
+        )
 
 
 def _frame(questions: Sequence[Question], records: Records) -> DataFrame:
     """Answers as plugdx reads them: numbers, the places of categories, and whole notes."""
-    described = [question.model_dump() for question in questions]
+    described = [entry_of(question) for question in questions]
     coder = Coder(described, [])
     answers = coder.code(records.columns, len(records)).answers
     frame = DataFrame(answers, columns=[answer.name for answer in coder.answers], dtype=float)

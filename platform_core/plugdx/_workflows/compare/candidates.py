@@ -3,12 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import torch
 from pandas import DataFrame, Series
-from torch import Tensor
 
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import category
@@ -16,22 +13,15 @@ from plugdx_runtime.internal import category
 from ..._config.file import ConfigSource, read_config
 from ..._config.resolve import Recipe, resolve
 from ..._fitting.ensemble import fit
-from ..._fitting.held_out import over
-from ..._network.examples import Examples
-from ..._network.inputs import Inputs
+from ..._model.labelled import read_splits
+from ..._model.scoring import predict_records
 from ..._records.records import Records
 from ..._statistics.coverage import Array
+from ..._statistics.scored import Scored
 from ..._tables import Table, read_table
 from ...data import Data
 from ..groups import categories
-from ..train import read_splits
 from .protocol import Split
-
-
-class Predicted(NamedTuple):
-    probabilities: Array
-    assigned: Array
-    risk: Array
 
 
 @dataclass(frozen=True)
@@ -60,18 +50,10 @@ class Candidate:
             kept &= np.array([category(n) != category(split.group) for n in names])[places]
         return train, self.valid.take(kept) if kept.any() else None, test
 
-    def predict(self, train: Records, valid: Records | None, test: Records) -> Predicted:
-        """From the network itself: an export would give the same, and takes seconds to check."""
-        network = fit(self.recipe, self.data.schema, train, valid, lambda *_: None).network
-
-        def results(inputs: Inputs) -> Tensor:
-            outputs = network.outputs(network.blended(inputs), network.pooled_state(inputs))
-            return torch.column_stack([outputs.logits.sigmoid(), network.abstention(outputs)])
-
-        examples = Examples.of(test, network.setting, network.thresholds.device)
-        both = over(examples, results).cpu().numpy()
-        probabilities, thresholds = both[:, :-1], network.thresholds.cpu().numpy()
-        return Predicted(probabilities, probabilities >= thresholds, both[:, -1])
+    def predict(self, train: Records, valid: Records | None, test: Records) -> Scored:
+        return predict_records(
+            fit(self.recipe, self.data.schema, train, valid).engine, replace(test, unseen={})
+        )
 
 
 def read_candidates(

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import Scores
 
-from ..._model.labelled import ModelSource, read_labelled
-from ..._model.model import Model, Source
-from ..._model.scoring import Scored, predict_records
+from ..._model.labelled import read_labelled
+from ..._model.model import ModelSource
+from ..._model.predictor import Source, StoredModel
+from ..._model.scoring import predict_records
 from ..._records.records import Records
 from ..._statistics.bootstrap import scores_with_intervals
 from ..._statistics.coverage import Array
@@ -38,7 +39,7 @@ def evaluate(
     consultation: str | int | None = None,
     resamples: int = 1000,
     **reading: Any,
-) -> dict[str, Any]:
+) -> Scores:
     """Write ``metrics.json`` and ``report.html`` to the folder ``out``, and return the metrics.
 
     ``by`` names columns to break the results down by. ``consultation`` is the id of a record to
@@ -47,14 +48,14 @@ def evaluate(
     if resamples < 0:
         raise UserError(f"resamples is {resamples}; it is a count, or 0 for no intervals")
     check_writable(Path(out))
-    model, table, records = read_labelled(model, data, patient, reading)
-    missing = model._options(reading).missing_codes
+    stored, table, records = read_labelled(model, data, patient, reading)
+    missing = stored.options(reading).missing_codes
     groups = {
         column: groups_by(table, column, records.patients, missing(column))
         for column in ([by] if isinstance(by, str) else by)
     }
-    visit = None if consultation is None else course(model, table, records, consultation)
-    metrics = _measure(model, records, groups, resamples)
+    visit = None if consultation is None else course(stored, table, records, consultation)
+    metrics = _measure(stored, records, groups, resamples)
     for caution in metrics["warnings"]:
         warnings.warn(caution, DataWarning, stacklevel=2)
     figures = draw_figures(metrics)
@@ -65,21 +66,17 @@ def evaluate(
 
     files = {"metrics.json": strict_json(metrics), "report.html": page(None)}
     write_files(Path(out), files | ({"report.html": page(draw_course(visit))} if visit else {}))
-    _log(model, metrics, files | {f"{name}.svg": svg for name, svg in figures.items()})
+    _log(stored, metrics, files | {f"{name}.svg": svg for name, svg in figures.items()})
     return metrics
 
 
 def _measure(
-    model: Model, records: Records, groups: Mapping[str, Mapping[str, Array]], resamples: int
-) -> dict[str, Any]:
-    scored, unseen = predict_records(model._runtime, records), len(records.unseen)
+    model: StoredModel, records: Records, groups: Mapping[str, Mapping[str, Array]], resamples: int
+) -> Scores:
+    scored, unseen = predict_records(model.engine, records), len(records.unseen)
 
-    def scores(rows: Array) -> dict[str, Any]:
-        arrays = {
-            f.name: getattr(scored, f.name)[rows] for f in fields(Scored) if f.name != "labels"
-        }
-        some = replace(scored, **arrays)
-        return scores_with_intervals(some, records.patients[rows], resamples, unseen)
+    def scores(rows: Array) -> Scores:
+        return scores_with_intervals(scored.take(rows), records.patients[rows], resamples, unseen)
 
     judged = np.isfinite(records.targets).sum(axis=1) > 0
     metrics = {
@@ -105,15 +102,15 @@ def _measure(
             "decision_curve": decision_curve(*pair),
         }
     known, coded = records.take(judged), None
-    if model.manifest["pipeline"] == "modn":
-        coded = model._runtime._code(known.columns, len(known))
+    if model.pipeline.consults:
+        coded = model.engine.code(known.columns, len(known))
         metrics["questions_asked"] = by_questions_asked(model, known)
-    metrics["audit"] = audit(model._schema, known, coded)
+    metrics["audit"] = audit(model.schema, known, coded)
     metrics["warnings"] = list(cautions(model, records, metrics))
     return metrics | {"model_card": model_card(model)}
 
 
-def _log(model: Model, metrics: Mapping[str, Any], files: Mapping[str, str]) -> None:
+def _log(model: StoredModel, metrics: Scores, files: Mapping[str, str]) -> None:
     under = f"evaluation/{Path(metrics['data']).stem}"
     extras = {
         "aurc": metrics["risk_coverage"]["area"],

@@ -1,19 +1,22 @@
 """The model card, and what a reader of the report should be warned of."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from plugdx_runtime.internal import Manifest, Scores
+
+from ..._config.defaults import PIPELINES
 from ..._model.labelled import learned_from
-from ..._model.model import Model
+from ..._model.predictor import StoredModel
 from ..._records.records import Records, listed
 from .audit import ALMOST_PERFECT, FEWEST_CASES
 
 _TELLING_GAPS = 0.7  # the AUROC from which the pattern of gaps is worth a warning
 
 
-def model_card(model: Model) -> dict[str, Any]:
+def model_card(model: StoredModel) -> dict[str, Any]:
     """Intended use, data, parts and limits, all from the manifest."""
-    manifest, schema = model.manifest, model._schema
+    manifest, schema = model.manifest, model.schema
     config = manifest["config"]
     parts: dict[str, list[str]] = {}
     for plugin in manifest["plugins"]:
@@ -39,24 +42,21 @@ def model_card(model: Model) -> dict[str, Any]:
     }
 
 
-def _limits(manifest: Mapping[str, Any]) -> Iterator[str]:
+def _limits(manifest: Manifest) -> Iterator[str]:
     yield (
         "The results hold for records like those evaluated. Another site, season or population "
         "needs an evaluation of its own."
     )
     yield "The model knows only its own labels. Assigning none does not mean that nothing is wrong."
     yield "It learned from recorded labels, with any mistakes and biases that they hold."
-    if manifest["pipeline"] == "modn":
-        yield "Thresholds suit complete consultations. Earlier in one, fewer labels reach them."
-    else:
-        yield "It reads the language and style of its training notes, and can miss a negation."
+    yield PIPELINES[manifest["pipeline"]].limit
     if not manifest["config"]["calibrate"]:
         yield "Its probabilities were not calibrated on held-out records."
     if "certificate" not in manifest:
         yield "No error rate is certified."
 
 
-def cautions(model: Model, records: Records, metrics: Mapping[str, Any]) -> Iterator[str]:
+def cautions(model: StoredModel, records: Records, metrics: Scores) -> Iterator[str]:
     """Reasons to doubt that the scores will hold."""
     audited, certificate = metrics["audit"], model.manifest.get("certificate", {})
     if split := learned_from(model, records):

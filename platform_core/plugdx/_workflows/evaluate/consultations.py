@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-import plugdx_runtime
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import Coded, category, spell
+from plugdx_runtime.internal import Coded, Engine, category, spell
 
 from ..._fitting.questions import answered_by
-from ..._model.model import Model
+from ..._model.predictor import StoredModel
 from ..._records.records import Records
 from ..._statistics.coverage import Array
 from ..._statistics.metrics import scores
@@ -21,52 +20,50 @@ _PROBES = 200  # records on which each question is tried alone
 _COUNTS = 12
 
 
-def by_questions_asked(model: Model, records: Records) -> dict[str, Any]:
+def by_questions_asked(model: StoredModel, records: Records) -> dict[str, Any]:
     """Scores after each record's first few answers, for two orders of asking.
 
     Both keep to the config's levels. Neither looks at a label.
     """
-    chance, runtime = np.random.default_rng(0), model._runtime
+    chance, engine = np.random.default_rng(0), model.engine
     records = records.take(chance.permutation(len(records))[:_MOST_RECORDS])
-    questions = model._schema.questions
+    questions = model.schema.questions
     answered = np.stack([answered_by(question, records) for question in questions], axis=1)
-    coded = runtime._code(records.columns, len(records))
+    coded = engine.code(records.columns, len(records))
     levels = np.array([question.level for question in questions])
     most = max(answered.sum(axis=1).max(), 1)
     counts = [0, *np.unique(np.geomspace(1, most, _COUNTS).round().astype(int)).tolist()]
     orders = {
         "random": chance.random(answered.shape),
-        "telling_first": -_effects(runtime, records, answered) / 2,
+        "telling_first": -_effects(engine, records, answered) / 2,
     }
     result: dict[str, Any] = {"records": len(records), "asked": counts}
     for order, within_level in orders.items():
         turns = np.where(answered, levels + within_level, np.inf).argsort(axis=1).argsort(axis=1)
         steps = []
         for count in counts:
-            probabilities, _ = runtime._score(_only(runtime, coded, turns < count))
-            assigned = probabilities >= runtime._thresholds
+            probabilities, _ = engine.score(_only(engine, coded, turns < count))
+            assigned = engine.assigned(probabilities)
             steps.append(scores(records.targets, probabilities, assigned, model.labels))
         result[order] = {k: [s[k] for s in steps] for k in ("auroc", "micro_f1", "exact_match")}
     return result
 
 
-def _effects(runtime: plugdx_runtime.Model, records: Records, answered: Array) -> Array:
+def _effects(engine: Engine, records: Records, answered: Array) -> Array:
     """How far each question's answer, given alone, moves the probabilities on average."""
-    before, effects = runtime._score(runtime._code({}, 1))[0], np.zeros(answered.shape[1])
-    for place, question in enumerate(runtime._coder.questions.values()):
+    before, effects = engine.score(engine.code({}, 1))[0], np.zeros(answered.shape[1])
+    for place, question in enumerate(engine.coder.questions.values()):
         if len(rows := np.flatnonzero(answered[:, place])[:_PROBES]):
             alone = {
                 c: records.columns[c][rows] for c in question["columns"] if c in records.columns
             }
-            effects[place] = np.abs(
-                runtime._score(runtime._code(alone, len(rows)))[0] - before
-            ).mean()
+            effects[place] = np.abs(engine.score(engine.code(alone, len(rows)))[0] - before).mean()
     return effects
 
 
-def _only(runtime: plugdx_runtime.Model, coded: Coded, asked: Array) -> Coded:
+def _only(engine: Engine, coded: Coded, asked: Array) -> Coded:
     """The same records with only the answers in ``asked [record, question]``."""
-    coder = runtime._coder
+    coder = engine.coder
     kept = dict(zip(coder.questions, asked.T, strict=True))
     answers = coded.answers.copy()
     for place, answer in enumerate(coder.answers):
@@ -78,13 +75,13 @@ def _only(runtime: plugdx_runtime.Model, coded: Coded, asked: Array) -> Coded:
     return replace(coded, answers=answers, texts=texts)
 
 
-def course(model: Model, table: Table, records: Records, wanted: object) -> dict[str, Any]:
+def course(model: StoredModel, table: Table, records: Records, wanted: object) -> dict[str, Any]:
     """One record's probabilities before any answer and after each. This is patient data."""
-    if model.manifest["pipeline"] != "modn":
+    if not model.pipeline.consults:
         raise UserError("only a model of the pipeline 'modn' has consultations to draw")
-    row, visit = _row(model, table, wanted), model.consult()
+    row, visit = _row(model, table, wanted), model.runtime.consult()
     steps = [{"step": "before any answer", "probabilities": visit.probabilities}]
-    for question in sorted(model._schema.questions, key=lambda question: question.level):
+    for question in sorted(model.schema.questions, key=lambda question: question.level):
         for column in (column for column in question.columns if column in records.columns):
             visit.answer(column, records.columns[column][row])
             if column in visit.answers:
@@ -97,9 +94,9 @@ def course(model: Model, table: Table, records: Records, wanted: object) -> dict
     return {"steps": steps, "truth": truth}
 
 
-def _row(model: Model, table: Table, wanted: object) -> int:
+def _row(model: StoredModel, table: Table, wanted: object) -> int:
     """The first record with this id; without a column of ids, the row as the file numbers it."""
-    column = model._schema.id and table.find(model._schema.id)
+    column = model.schema.id and table.find(model.schema.id)
     names = table.cells(column) if column else table._rows
     for row, name in enumerate(names):
         if spell(name) == spell(wanted):

@@ -68,7 +68,9 @@ def test_each_model_is_a_nested_run(compared):
 def test_its_predictions_are_those_of_a_trained_and_exported_model(config, make_visits, tmp_path):
     model, visits = plugdx.train(config, tmp_path / "model"), make_visits(50, seed=1)
     (candidate,) = read_candidates([config], [])
-    found = candidate.predict(candidate.records, None, model._records(model._read(visits, {})))
+    found = candidate.predict(
+        candidate.records, None, model._stored.records(model._stored.read(visits, {}))
+    )
     exported = model.predict(visits)
     np.testing.assert_allclose(found.probabilities, exported.filter(like="p_dx"), atol=1e-4)
     np.testing.assert_allclose(found.risk, exported.risk, atol=1e-4)

@@ -6,8 +6,9 @@ import warnings
 import onnx
 import torch
 
-from plugdx import UserError
-from plugdx.exporting import Graph
+from plugdx_runtime import UserError
+
+from ..exporting import Graph
 
 # What onnxruntime 1.17 and onnxruntime-web both load.
 _OPSET, _IR_VERSION = 17, 8

@@ -9,8 +9,9 @@ import onnxruntime
 import torch
 from numpy.typing import NDArray
 
-from plugdx import UserError
-from plugdx.exporting import Graph
+from plugdx_runtime import UserError
+
+from ..exporting import Graph
 
 _TOLERANCE = 1e-4
 _ADVICE = (

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from plugdx import UserError
+from plugdx._network.graph import write_graph
 from plugdx.exporting import Graph
-from plugdx_exporters.onnx import Onnx
 
 SAMPLES = {
     name: {"answers": np.random.default_rng(rows).random((rows, 2), np.float32)}
@@ -20,7 +20,7 @@ def write(compute, path):
             return probabilities, 1 - probabilities[:, 0]
 
     graph = Graph(Module().eval(), ("probabilities", "risk"), SAMPLES)
-    Onnx(Onnx.Options()).write_graph(graph, path)
+    write_graph(graph, path)
 
 
 def test_a_sound_graph_is_written_for_old_runtimes(tmp_path):

@@ -1,0 +1,29 @@
+"""What differs between the pipelines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from plugdx_runtime.internal import Keys
+
+from .keys import PartConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipeline:
+    name: str
+    #: Whether a record is answers that come one at a time, rather than one note.
+    consults: bool
+    #: The config under every other, and the members of one that names no parts or preset.
+    base: Keys
+    members: Sequence[Keys]
+    presets: Mapping[str, Keys]
+    #: By kind, the encoder for a question that a member's own cannot serve.
+    encoders: Mapping[str, PartConfig] = field(default_factory=dict)
+    #: The member that fits an answer decoder which no loss has trained with the rest.
+    answers: Keys = field(default_factory=dict)
+    #: The config keys that no other pipeline takes.
+    own_keys: frozenset[str] = frozenset()
+    #: For reports: the score to compare by, the records that a promise is about, and a limit.
+    main_score: str
+    accepted: str
+    limit: str

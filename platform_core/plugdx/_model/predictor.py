@@ -1,0 +1,86 @@
+"""Predictions for tables: files and DataFrames, read as the model's training file was."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from pandas import DataFrame
+
+import plugdx_runtime
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import Engine, Keys, engine_of
+from plugdx_runtime.internal import evidence as evidence_for
+
+from .._config.defaults import PIPELINES
+from .._plugins.lookup import checked
+from .._records.records import Records, read_inputs, read_records, warn_absent
+from .._records.schema import Schema, schema_of
+from .._tables import ReadOptions, Table, read_table, stream_table
+
+Source = DataFrame | str | os.PathLike[str]
+
+
+class Predictor:
+    """For a model that is stored, or just fitted."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.labels = engine, engine.labels
+        self.pipeline = PIPELINES[engine.description["pipeline"]]
+
+    @cached_property
+    def schema(self) -> Schema:
+        return schema_of(self.engine.description)
+
+    def options(self, reading: Keys) -> ReadOptions:
+        stored = self.schema.reading.for_later_files().model_dump()
+        return checked(ReadOptions, stored | dict(reading), "reading")
+
+    def _expected(self) -> list[str]:
+        return [*self.schema.input_columns, *filter(None, [self.schema.id])]
+
+    def read(self, data: Source, reading: Keys) -> Table:
+        if not isinstance(data, DataFrame | str | os.PathLike):
+            raise UserError(f"expected a DataFrame or a file's path, not a {type(data).__name__}")
+        source = data if isinstance(data, DataFrame) else Path(data)
+        return read_table(source, self.options(reading), self._expected())
+
+    def records(self, table: Table) -> Records:
+        return read_records(table, self.schema)
+
+    def stream(
+        self, path: Path, reading: Keys, evidence: bool = False
+    ) -> Iterator[tuple[Table, DataFrame]]:
+        """Each block of a file with its predictions, in constant memory."""
+        for index, table in enumerate(stream_table(path, self.options(reading), self._expected())):
+            yield table, self.predict(table, index == 0, evidence)
+
+    def predict(self, table: Table, first: bool = True, evidence: bool = False) -> DataFrame:
+        schema = self.schema
+        columns = read_inputs(table, schema)
+        if first:
+            warn_absent(table, schema, columns)
+        output = self.engine.predictions(self.engine.code(columns, len(table)))
+        if schema.id and (found := table.find(schema.id)):
+            output = {schema.id: table.texts(found), **output}
+        if evidence:
+            if not self.engine.coder.texts:
+                raise UserError("evidence is spans of text, and this model reads none")
+            rows = zip(*columns.values(), strict=True)
+            spans = (
+                evidence_for(self.engine, dict(zip(columns, row, strict=True))) for row in rows
+            )
+            output["evidence"] = np.array(
+                [json.dumps(s, ensure_ascii=False) for s in spans], object
+            )
+        return DataFrame(output)
+
+
+class StoredModel(Predictor):
+    """What the commands work with. Users get the narrower ``Model``."""
+
+    def __init__(self, runtime: plugdx_runtime.Model) -> None:
+        super().__init__(engine_of(runtime))
+        self.runtime, self.folder, self.manifest = runtime, runtime.folder, runtime.manifest

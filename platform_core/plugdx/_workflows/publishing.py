@@ -1,0 +1,91 @@
+"""From a fitted model to its folder and its MLflow run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+import plugdx_runtime
+from plugdx_runtime import Model
+from plugdx_runtime.internal import FORMAT_VERSION, GRAPH, DataEntry, engine_of
+
+from .._config.resolve import Recipe
+from .._fitting.fitted import Fitted
+from .._model.folder import replacing, write_manifest
+from .._model.scoring import predict_records
+from .._network.graph import graph_of, write_graph
+from .._network.storage import save_network
+from .._plugins.lookup import Configured
+from .._plugins.options import Plugin
+from .._records.records import Records
+from .._records.schema import Schema
+from .._tracking import Run
+
+
+def publish(
+    fitted: Fitted,
+    recipe: Recipe,
+    splits: Mapping[str, Records],
+    out: Path,
+    run: Run,
+    register: str | None = None,
+    extras: Mapping[str, object] = {},
+) -> Model:
+    """Write the folder, then log it: a failure to track cannot cost the model."""
+    model = write_model(fitted, recipe, splits, out, run.id, extras)
+    run.log_model(model, register)
+    return model
+
+
+def write_model(
+    fitted: Fitted,
+    recipe: Recipe,
+    splits: Mapping[str, Records],
+    out: Path,
+    run_id: str | None = None,
+    extras: Mapping[str, object] = {},
+) -> Model:
+    """The folder, with its graph checked and the tests scored. ``extras`` join its manifest."""
+    network = fitted.network.cpu()
+    placed = [each.part for member in network.members for each in member.blueprint]
+    learned = {name: records for name, records in splits.items() if name in ("train", "valid")}
+    with replacing(out) as folder:
+        write_graph(graph_of(network), folder / GRAPH)
+        scores = {"held_out": fitted.held_out} if fitted.held_out else {}
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "plugdx": version("plugdx"),
+            "config": recipe.stored,
+            **fitted.description,
+            "network": save_network(network, folder),
+            "plugins": _versions([*recipe.plugins, *placed]),
+            "data": {
+                name: data_entry(records, network.setting.schema)
+                for name, records in learned.items()
+            },
+            "run": run_id,
+            "scores": scores,
+            **extras,
+        }
+        write_manifest(folder, manifest)
+        if tests := [name for name in splits if name not in learned]:
+            exported = engine_of(plugdx_runtime.load(folder))
+            scores |= {name: predict_records(exported, splits[name]).scores() for name in tests}
+            write_manifest(folder, manifest)
+    return plugdx_runtime.load(out)
+
+
+def _versions(plugins: Sequence[Configured[Plugin]]) -> list[dict[str, str]]:
+    entries = sorted(
+        {(c.entry.kind, c.entry.name, c.entry.package, c.entry.version) for c in plugins}
+    )
+    return [dict(zip(("kind", "name", "package", "version"), e, strict=True)) for e in entries]
+
+
+def data_entry(records: Records, schema: Schema) -> DataEntry:
+    """The digest is of the columns that the model kept, as it would read the file again."""
+    kept = {name: cells for name, cells in records.columns.items() if name in schema.input_columns}
+    digest, patients = replace(records, columns=kept).digest, len(np.unique(records.patients))
+    return {"digest": digest, "records": len(records), "patients": patients}

@@ -1,0 +1,100 @@
+"""The shapes of a manifest's entries. A key that is not required is absent in older models."""
+
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
+
+#: One patient's cells, by column.
+Record = Mapping[str, Any]
+#: A config, or a part of one, as it is written.
+Keys = Mapping[str, Any]
+#: Scores by name, and under ``labels`` each label's own.
+Scores = dict[str, Any]
+
+
+class QuestionEntry(TypedDict):
+    name: str
+    kind: str
+    columns: list[str]
+    missing: list[str]
+    aliases: list[str]
+    synonyms: dict[str, str]
+    cost: float
+    answer_rate: float
+    categories: list[str]
+    yes_no: bool
+    quantiles: list[float]
+    limits: list[float]
+    translations: NotRequired[dict[str, Keys]]
+
+
+class SchemaEntry(TypedDict):
+    questions: list[QuestionEntry]
+    labels: list[str]
+    label_column: str | None
+    id: str | None
+    patient: str | None
+    ignored: list[str]
+    names: NotRequired[dict[str, str]]
+    language: NotRequired[str | None]
+
+
+class TextEntry(TypedDict):
+    """How one text input is coded. The keys after ``limit`` depend on its kind."""
+
+    name: str
+    question: str
+    vocabulary: str
+    kind: str
+    limit: int
+    pairs: NotRequired[bool]
+    fragments: NotRequired[int]
+    opening: NotRequired[int]
+    opening_count: NotRequired[int]
+    unknown: NotRequired[str | None]
+
+
+class Description(TypedDict):
+    """All that predicting needs beside the graph and the vocabularies."""
+
+    pipeline: str
+    schema: SchemaEntry
+    texts: list[TextEntry]
+    thresholds: list[float]
+    cutoff: float | None
+    decoded: dict[str, tuple[int, int]]
+
+
+class PluginEntry(TypedDict):
+    kind: str
+    name: str
+    package: str
+    version: str
+
+
+class DataEntry(TypedDict):
+    digest: str
+    records: int
+    patients: int
+
+
+class NetworkEntry(TypedDict):
+    members: list[Keys]
+    blend: list[float]
+    abstention: Keys
+
+
+class Manifest(Description):
+    format_version: int
+    plugdx: str
+    config: Keys
+    network: NetworkEntry
+    plugins: list[PluginEntry]
+    data: dict[str, DataEntry]
+    scores: dict[str, Scores]
+    run: str | None
+    files: dict[str, str]
+    checksum: str
+    certificate: NotRequired[Keys]
+    parent: NotRequired[Keys]
+    adaptation: NotRequired[Keys]
+    int8: NotRequired[Mapping[str, float]]
