@@ -35,6 +35,7 @@ class SchemaEntry(TypedDict):
     patient: str | None
     ignored: list[str]
     names: NotRequired[dict[str, str]]
+    exclusive: NotRequired[bool]
     language: NotRequired[str | None]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ._entries import Manifest
 from ._errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 _LARGEST_MANIFEST = 64 * 2**20

@@ -65,6 +65,10 @@ class Schema(Options):
     label_patterns: tuple[str, ...] = ()
     #: Label -> its group in the hierarchy.
     groups: dict[str, str] = {}
+    #: Label -> what people see.
+    names: dict[str, str] = {}
+    #: Whether each record has exactly one of the labels: its diagnosis.
+    exclusive: bool = False
     id: str | None = None
     patient: str | None = None
     #: Columns of the training file that are knowingly left out.

@@ -9,7 +9,7 @@ import numpy as np
 
 import plugdx_runtime
 from plugdx_runtime import Model
-from plugdx_runtime.internal import FORMAT_VERSION, GRAPH, DataEntry, engine_of
+from plugdx_runtime.internal import GRAPH, DataEntry, engine_of
 
 from .._config.resolve import Recipe
 from .._fitting.fitted import Fitted
@@ -55,7 +55,6 @@ def write_model(
         write_graph(graph_of(network), folder / GRAPH)
         scores = {"held_out": fitted.held_out} if fitted.held_out else {}
         manifest = {
-            "format_version": FORMAT_VERSION,
             "plugdx": version("plugdx"),
             "config": recipe.stored,
             **fitted.description,
