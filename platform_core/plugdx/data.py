@@ -30,14 +30,25 @@ class Data:
 
     schema: Schema
     train: Table | DataFrame
-    #: Held out for stopping, blending, calibration and thresholds. Without it, folds are.
     valid: Table | DataFrame | None = None
-    #: Only ever scored, each under its own name.
+    """Held out for stopping, blending, calibration and thresholds. Without it, folds are."""
     tests: Mapping[str, Table | DataFrame] = field(default_factory=dict)
+    """Only ever scored, each under its own name."""
 
 
 class Dataset(Plugin):
     """Gives records and a schema. Splits, scaling and vocabularies belong to the core."""
 
     def load(self) -> Data:
+        """Read the records, and describe them.
+
+        >>> from plugdx.data import Data, Dataset, Question, Schema
+        >>> class Fevers(Dataset):
+        ...     def load(self):
+        ...         questions = [Question(name="temp", kind="numeric")]
+        ...         schema = Schema(questions=questions, labels=["dx_malaria"])
+        ...         return Data(schema, pd.read_csv("visits.csv"))
+        >>> Fevers(Fevers.Options()).load().schema.input_columns
+        ['temp']
+        """
         raise NotImplementedError

@@ -33,22 +33,42 @@ __all__ = [
 class Graph:
     """A freshly trained network, with synthetic inputs to trace it and to check it."""
 
-    #: Takes the inputs in the order of a sample's keys, and gives ``outputs``.
     module: "nn.Module"
+    """Takes the inputs in the order of a sample's keys, and gives ``outputs``."""
     outputs: tuple[str, ...]
-    #: Description -> input name -> value. The first is for tracing; the rest have other shapes.
     samples: Mapping[str, Mapping[str, NDArray[Any]]]
+    """Description -> input name -> value. The first is for tracing; the rest have other shapes."""
 
 
 class Exporter(Plugin):
     """Writes a trained model in one format."""
 
     def export(self, model: Model, out: Path) -> None:
-        """Fill the empty folder ``out``. It takes its final name only if this returns."""
+        """Write the model's files.
+
+        Args:
+            model: The model, as the runtime opens it.
+            out: An empty folder. It takes its final name only if this returns.
+
+        >>> class Labels(plugdx.exporting.Exporter):
+        ...     def export(self, model, out):
+        ...         (out / "labels.txt").write_text(" ".join(model.labels))
+        >>> Labels(Labels.Options()).export(plugdx_runtime.load("fever"), Path())
+        >>> Path("labels.txt").read_text()
+        'dx_malaria dx_pneumonia'
+        """
         raise NotImplementedError
 
 
 def graph_inputs(model: Model, record: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
-    """What the graph is fed for one record, as a batch of one."""
+    """What the graph is fed for one record, as a batch of one.
+
+    Args:
+        model: The model, as the runtime opens it.
+        record: Raw answers or text, by question.
+
+    >>> plugdx.exporting.graph_inputs(plugdx_runtime.load("fever"), {"temp": 39})["answers"][0, :2]
+    array([39., nan], dtype=float32)
+    """
     engine = engine_of(model)
     return engine.code(engine.columns([record], strict=True), 1).feed(np.arange(1))

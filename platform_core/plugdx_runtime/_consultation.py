@@ -19,7 +19,19 @@ from ._information import likely_answers
 
 
 class Consultation:
-    """Get one from ``Model.consult()``. The result depends on the answers, not on their order."""
+    """Get one from ``Model.consult()``. The result depends on the answers, not on their order.
+
+    >>> visit = plugdx_runtime.load("fever").consult()
+    >>> visit.answer("temp", 39.5)
+    >>> visit.answer("cough", "yes")
+    >>> visit.retract("cough")
+    >>> [step["question"] for step in visit.history()]
+    ['temp']
+    >>> visit.estimate("cough")["answered"]
+    False
+    >>> visit.suggest(costs={"rdt": 1000, "age": 1000})[0]
+    'cough'
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._coder = engine, engine.coder
@@ -30,7 +42,12 @@ class Consultation:
         self._outputs: list[NDArray[np.float32]] | None = None
 
     def answer(self, question: str, value: Any) -> None:
-        """Give or correct an answer. An empty value retracts it."""
+        """Give or correct an answer. An empty value retracts it.
+
+        Args:
+            question: Its name.
+            value: A number, a category or text, as a file would hold it.
+        """
         name = self._name(question)
         if isinstance(value, Iterable) and not isinstance(value, str):
             raise UserError(f"'{name}': expected a single value")
@@ -45,7 +62,11 @@ class Consultation:
             warnings.warn(f"this answer is flagged as {flag}", DataWarning, stacklevel=2)
 
     def retract(self, question: str) -> None:
-        """Take an answer back, as if it had never been given."""
+        """Take an answer back, as if it had never been given.
+
+        Args:
+            question: Its name.
+        """
         self.answer(question, None)
 
     @property
@@ -93,6 +114,9 @@ class Consultation:
 
         A number comes with its standard deviation as ``spread``, in the question's own unit.
         A category comes with ``probabilities``, and ``spread`` is the chance of another one.
+
+        Args:
+            question: Its name.
         """
         name = self._name(question)
         decoded, details = self._decoded(name), self._coder.questions[name]
@@ -109,7 +133,10 @@ class Consultation:
     def suggest(self, costs: Mapping[str, float] | None = None) -> list[str]:
         """The unanswered questions, by expected information about the labels per unit of cost.
 
-        Costs default to those in the config, or 1. Free text cannot be foreseen, so comes last.
+        Free text cannot be foreseen, so comes last.
+
+        Args:
+            costs: By question. They default to those in the config, or 1.
         """
         cost = {name: question["cost"] for name, question in self._coder.questions.items()}
         for question, amount in (costs or {}).items():

@@ -17,7 +17,16 @@ from ._session import Device, open_session
 def load(
     folder: str | os.PathLike[str], *, device: Device = "cpu", threads: int | None = None
 ) -> "Model":
-    """Open a model folder or an ``onnx`` export. ``threads`` defaults to one for each core."""
+    """Open a model.
+
+    Args:
+        folder: A model folder, or an ``onnx`` export.
+        device: ``cpu``, ``gpu``, or ``auto`` for a GPU if one works.
+        threads: By default, one for each core.
+
+    >>> plugdx_runtime.load("fever").labels
+    ['dx_malaria', 'dx_pneumonia']
+    """
     return Model(Path(folder), device, threads)
 
 
@@ -38,18 +47,34 @@ class Model:
     def predict(self, records: Iterable[Record], *, strict: bool = False) -> list[dict[str, Any]]:
         """One dict for each record: the id, ``p_<label>``, labels, risk, abstain and flags.
 
-        A key that the model does not know is a warning, or with ``strict`` an error.
+        Args:
+            records: Dicts of raw answers or text, by question.
+            strict: Whether a key that the model does not know is an error, or only a warning.
+
+        >>> plugdx_runtime.load("fever").predict([{"rdt": "pos", "cough": "no"}])[0]["labels"]
+        'dx_malaria'
         """
         return self._engine.predict(records, strict)
 
     def consult(self) -> Consultation:
-        """Start a consultation with no answers."""
+        """Start a consultation with no answers.
+
+        >>> plugdx_runtime.load("fever").consult().answers
+        {}
+        """
         return Consultation(self._engine)
 
     def evidence(self, record: Record) -> dict[str, list[Span]]:
         """For each label assigned to a record, the spans of text that drove it, strongest first.
 
         A span has the keys ``column``, ``start``, ``end``, ``text`` and ``weight``.
+
+        Args:
+            record: A dict of raw text, by column.
+
+        >>> spans = plugdx_runtime.load("coder").evidence({"text": "There is femoral fracture."})
+        >>> list(spans), spans["fracture"][0]["column"]
+        (['fracture'], 'text')
         """
         return evidence(self._engine, record)
 

@@ -96,7 +96,7 @@ def _show(arguments: Namespace) -> None:
                 name,
                 _values(option),
                 "(required)" if name in schema.get("required", ()) else _default(option),
-                option.get("description", ""),
+                " ".join(option.get("description", "").split()),
             ]
             for name, option in schema.get("properties", {}).items()
         ]

@@ -16,47 +16,47 @@ class Training(Options):
     """How the trainer fits one member."""
 
     epochs: NonNegativeInt = 30
-    #: A small data set gets more epochs, enough for this many steps.
     min_steps: NonNegativeInt = 0
-    #: Records in a step; null for all of them.
+    """A small data set gets more epochs, enough for this many steps."""
     batch: PositiveInt | None = 32
+    """Records in a step; null for all of them."""
     rate: PositiveFloat = 0.001
-    #: Decoupled, as in AdamW; at 0 the optimiser is Adam.
     weight_decay: NonNegativeFloat = 0
-    #: The largest gradient norm; null for no clipping.
+    """Decoupled, as in AdamW; at 0 the optimiser is Adam."""
     clip: PositiveFloat | None = 5
-    #: Epochs without a better held-out loss before stopping; null keeps the last weights.
+    """The largest gradient norm; null for no clipping."""
     patience: PositiveInt | None = 5
+    """Epochs without a better held-out loss before stopping; null keeps the last weights."""
     schedule: Literal["constant", "cosine"] = "constant"
-    #: The share of training over which the rate first rises from zero.
     warmup: _BelowOne = 0
-    #: How slowly Adam forgets gradients, and their squares.
+    """The share of training over which the rate first rises from zero."""
     betas: tuple[_BelowOne, _BelowOne] = (0.9, 0.999)
+    """How slowly Adam forgets gradients, and their squares."""
 
 
 class MemberConfig(Options):
     """One encoder-decoder pair and how it is trained."""
 
     encoder: PartConfig | None = None
-    #: MoDN: a question's name, pattern or kind -> its encoder.
     encoders: dict[str, PartConfig] = {}
+    """MoDN: a question's name, pattern or kind -> its encoder."""
     decoder: PartConfig | None = None
-    #: MoDN: predicts answers from the state; null for none.
     answer_decoder: PartConfig | None = None
+    """MoDN: predicts answers from the state; null for none."""
     losses: Annotated[list[PartConfig], Field(min_length=1)] = []
-    #: Losses that regularise. They stand apart so that giving ``losses`` leaves them in place.
     penalties: list[PartConfig] = []
-    #: MoDN: the width of the state.
+    """Losses that regularise. They stand apart so that giving ``losses`` leaves them in place."""
     state: PositiveInt = 32
-    #: MoDN: learn from the state after every answer, or from a thinned and a full consultation.
+    """MoDN: the width of the state."""
     steps: Literal["every_answer", "thinned"] = "thinned"
-    #: MoDN: the thinned consultation's share of a record's loss.
+    """MoDN: learn from the state after every answer, or from a thinned and a full consultation."""
     thinned: Annotated[float, Field(ge=0, le=1)] = 0.3
+    """MoDN: the thinned consultation's share of a record's loss."""
     training: Training = Training()
-    #: How many of the folds get a copy of this member; null for all.
     copies: PositiveInt | None = None
-    #: Use the folds' copies only for held-out logits, and ship one trained on every record.
+    """How many of the folds get a copy of this member; null for all."""
     refit: bool = False
+    """Use the folds' copies only for held-out logits, and ship one trained on every record."""
 
 
 class QuestionConfig(Options):
@@ -64,8 +64,8 @@ class QuestionConfig(Options):
 
     wording: str | None = None
     unit: str | None = None
-    #: Category -> what people see.
     choices: dict[str, str] = {}
+    """Category -> what people see."""
     cost: PositiveFloat = 1
 
 
@@ -83,25 +83,25 @@ class Config(MemberConfig):
     data: PartConfig
     preset: str | None = None
     members: list[MemberConfig] = []
-    #: Without a validation file, the training records are split into this many folds.
     folds: PositiveInt = 5
-    #: With one fold: the share of the training records that is held out.
+    """Without a validation file, the training records are split into this many folds."""
     holdout: _BelowOne = 0.2
-    #: Platt scaling: for each label, one for all labels, or none.
+    """With one fold: the share of the training records that is held out."""
     calibrate: bool | Literal["shared"] = "shared"
+    """Platt scaling: for each label, one for all labels, or none."""
     threshold: ThresholdRule = "f1"
     abstention: PartConfig = {}
-    #: MoDN: groups of questions in the order in which they are asked, or ``infer``.
     levels: Literal["infer"] | list[Names] = []
-    #: MoDN: where an answer decoder that no loss trains reads from: a state of its own, or the
-    #: frozen state of the leading member.
+    """MoDN: groups of questions in the order in which they are asked, or ``infer``."""
     answer_state: Literal["own", "frozen"] = "own"
+    """MoDN: where an answer decoder that no loss trains reads from: a state of its own, or the
+    frozen state of the leading member."""
     questions: dict[str, QuestionConfig] = {}
-    #: The fewest training notes that a word must occur in, whatever an encoder asks for.
     min_count: PositiveInt = 1
+    """The fewest training notes that a word must occur in, whatever an encoder asks for."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "gpu"] = "auto"
-    #: Seconds between the checkpoints from which a killed training resumes; null for none.
     checkpoint: NonNegativeFloat | None = 60
+    """Seconds between the checkpoints from which a killed training resumes; null for none."""
     experiment: Annotated[str, Field(min_length=1)] = "plugdx"
     intended_use: str | None = None

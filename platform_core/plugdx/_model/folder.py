@@ -14,7 +14,17 @@ WEIGHTS = "weights.safetensors"
 
 
 def write_manifest(folder: Path, manifest: Mapping[str, object]) -> None:
-    """Write the manifest last: it records the hash of every file then in the folder."""
+    """Write the manifest last: it records the hash of every file then in the folder.
+
+    Args:
+        folder: It holds the model's other files.
+        manifest: The keys to write. ``files`` and ``checksum`` are worked out anew.
+
+    >>> _ = Path("fever/intended_use.txt").write_text("For research.")
+    >>> plugdx.exporting.write_manifest(Path("fever"), plugdx.load("fever").manifest)
+    >>> "intended_use.txt" in plugdx.load("fever").manifest["files"]
+    True
+    """
     paths = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / MANIFEST)
     files = {path.relative_to(folder).as_posix(): file_hash(path) for path in paths}
     # An older model that is sealed anew may have gained keys that its own format lacks.

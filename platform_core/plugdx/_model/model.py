@@ -16,7 +16,16 @@ from .predictor import Source, StoredModel
 def load(
     model: str | os.PathLike[str], *, device: Device = "cpu", threads: int | None = None
 ) -> "Model":
-    """Open a model folder, or an MLflow address such as ``models:/fever@champion``."""
+    """Open a trained model.
+
+    Args:
+        model: A model folder, an export, or an MLflow address such as ``models:/fever@champion``.
+        device: ``cpu``, ``gpu``, or ``auto`` for a GPU if one works.
+        threads: By default, one for each core.
+
+    >>> plugdx.load("fever")
+    <plugdx modn model in fever>
+    """
     if re.match(r"(models|runs):/", str(model)):
         from .._tracking import download
 
@@ -37,10 +46,17 @@ class Model:
         return f"<plugdx {self.manifest['pipeline']} model in {self.folder}>"
 
     def predict(self, data: Source, *, evidence: bool = False, **reading: Any) -> DataFrame:
-        """One row for each of a DataFrame or file: id, ``p_<label>``, labels, risk, abstain, flags.
+        """One row for each record: id, ``p_<label>``, labels, risk, abstain and flags.
 
-        ``evidence`` adds a column of JSON: the spans of text behind each assigned label. Other
-        keywords say how to read a file, as under ``data`` in a config, such as ``sheet``.
+        Args:
+            data: A DataFrame, or a file's path.
+            evidence: Add a column of JSON: the spans of text behind each assigned label.
+            identify: Add the columns ``model_name``, ``model_version`` and ``model_checksum``.
+            reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
+
+        >>> visits = pd.DataFrame({"temp": [39.5], "cough": ["no"], "rdt": ["pos"]})
+        >>> plugdx.load("fever").predict(visits)["labels"].tolist()
+        ['dx_malaria']
         """
         table = self._stored.read(data, reading)
         predictions = self._stored.predict(table, True, evidence)
@@ -51,7 +67,13 @@ class Model:
         return predictions
 
     def consult(self) -> plugdx_runtime.Consultation:
-        """Start a consultation with no answers."""
+        """Start a consultation with no answers.
+
+        >>> visit = plugdx.load("fever").consult()
+        >>> visit.answer("rdt", "pos")
+        >>> visit.probabilities["dx_malaria"] > 0.5
+        True
+        """
         return self._stored.runtime.consult()
 
 

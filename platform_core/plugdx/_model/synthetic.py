@@ -9,7 +9,17 @@ from plugdx_runtime.internal import Coder, engine_of
 
 
 def synthetic_records(model: Model, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """Random answers and notes that the model can read. The first record is empty."""
+    """Random answers and notes that the model can read. The first record is empty.
+
+    Args:
+        model: The model, as the runtime opens it.
+        count: How many records.
+        seed: The same seed gives the same records.
+
+    >>> empty, full = plugdx.exporting.synthetic_records(plugdx_runtime.load("coder"), 2)
+    >>> empty, list(full)
+    ({}, ['text'])
+    """
     return make_records(engine_of(model).coder, count, seed)
 
 

@@ -1,7 +1,6 @@
 """What is installed: plugins by name, and their descriptions and options as JSON Schema."""
 
 import inspect
-import re
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,8 +11,6 @@ from plugdx_registry.internal import Entry, Failure, Kind, unknown
 from plugdx_runtime import UserError
 
 from .lookup import registry
-
-_COMMENTED = re.compile(r"((?:^ *#: .*\n)+) *(\w+):", re.MULTILINE)
 
 
 def select(name: str | None = None, kind: Kind | None = None) -> tuple[list[Entry], list[Failure]]:
@@ -46,7 +43,7 @@ def options_schema(options: type[BaseModel], prefix: str = "") -> dict[str, Any]
 
 
 class _AsWritten(GenerateJsonSchema):
-    """Describes options as a config may write them, with the comments of their source."""
+    """Describes options as a config may write them."""
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
 
@@ -68,22 +65,3 @@ class _AsWritten(GenerateJsonSchema):
         if isinstance(value := inner.get("additionalProperties"), dict):
             return {"anyOf": [value, {"type": "array", "items": value}, inner, {"type": "null"}]}
         return inner
-
-    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        result = super().model_schema(schema)
-        for name, comment in _comments(schema["cls"]).items():
-            result.get("properties", {}).get(name, {}).setdefault("description", comment)
-        return result
-
-
-def _comments(model: type) -> dict[str, str]:
-    """Option -> the ``#:`` comment above it."""
-    comments = {}
-    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        try:
-            source = inspect.getsource(base)
-        except (OSError, TypeError):  # a notebook's class has none
-            continue
-        for lines, name in _COMMENTED.findall(source):
-            comments[name] = " ".join(line.strip()[3:] for line in lines.splitlines())
-    return comments

@@ -26,7 +26,19 @@ def registry() -> Registry:
 
 
 def register(kind: Kind, name: str, plugin: type) -> None:
-    """Offer a class as a plugin in this process, as from a notebook, with no package."""
+    """Offer a class as a plugin in this process, as from a notebook, with no package.
+
+    Args:
+        kind: ``encoder``, ``decoder``, ``loss``, ``abstention``, ``dataset`` or ``exporter``.
+        name: What configs will call it.
+        plugin: A subclass of that kind's base class.
+
+    >>> class Brier(plugdx.parts.Loss):
+    ...     def forward(self, trace, batch):
+    ...         errors = trace.logits.sigmoid() - batch.targets.unsqueeze(1)
+    ...         return plugdx.parts.known_mean(errors.square(), trace.weights, batch.known)
+    >>> plugdx.register("loss", "brier", Brier)
+    """
     if not isinstance(plugin, type):
         raise UserError(f"register takes a class, not a {type(plugin).__name__}")
     for entry in registry().entries:

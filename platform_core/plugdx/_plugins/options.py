@@ -40,8 +40,12 @@ class Plugin:
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
         """The sets of options that ``plugdx plugins check`` builds it with.
 
-        Paths are relative to ``folder``. It holds a synthetic ``visits.csv`` and ``notes.csv``,
-        and the plugin may write files of its own there.
+        Args:
+            folder: What paths are relative to. It holds a synthetic ``visits.csv`` and
+                ``notes.csv``, and the plugin may write files of its own there.
+
+        >>> plugdx.data.Dataset.check_options(Path())
+        [{}]
         """
         return [{}]
 

@@ -17,12 +17,12 @@ class Question(Options):
 
     name: str
     kind: QuestionKind
-    #: Where it is read from: the column of its own name, or the fields of a note.
     columns: tuple[str, ...] = ()
-    #: Codes that mean no answer.
+    """Where it is read from: the column of its own name, or the fields of a note."""
     missing: tuple[str, ...] = ()
-    #: Other names for its column, and other spellings of its categories.
+    """Codes that mean no answer."""
     aliases: tuple[str, ...] = ()
+    """Other names for its column, and other spellings of its categories."""
     synonyms: dict[str, str] = {}
 
     # From the config's `questions` and `levels`.
@@ -32,18 +32,19 @@ class Question(Options):
     cost: float = 1
     level: int = 0
 
-    #: The share of the training records that answer it.
     answer_rate: float = 1
-    #: Encoders get a category as its place in this list.
+    """The share of the training records that answer it."""
     categories: tuple[str, ...] = ()
+    """Encoders get a category as its place in this list."""
     yes_no: bool = False
-    #: Encoders get a number as ``(value - mean) / scale``.
     mean: float = 0
+    """Encoders get a number as ``(value - mean) / scale``."""
     scale: float = 1
-    #: Evenly spaced quantiles of the training answers, from least to greatest, in the user's unit.
     quantiles: tuple[float, ...] = ()
-    #: A number beyond these is flagged, and counts as the limit that it passed.
+    """Evenly spaced quantiles of the training answers, from least to greatest, in the user's
+    unit."""
     limits: tuple[float, float] = (0, 0)
+    """A number beyond these is flagged, and counts as the limit that it passed."""
 
     @model_validator(mode="before")
     @classmethod
@@ -58,21 +59,21 @@ class Schema(Options):
 
     questions: tuple[Question, ...]
     labels: tuple[str, ...]
-    #: The column of joined labels. Without one, each label is a yes/no column of its own name.
     label_column: str | None = None
+    """The column of joined labels. Without one, each label is a yes/no column of its own name."""
     separator: str = "|"
-    #: The config's patterns for yes/no label columns, so that evaluation can report new ones.
     label_patterns: tuple[str, ...] = ()
-    #: Label -> its group in the hierarchy.
+    """The config's patterns for yes/no label columns, so that evaluation can report new ones."""
     groups: dict[str, str] = {}
-    #: Label -> what people see.
+    """Label -> its group in the hierarchy."""
     names: dict[str, str] = {}
-    #: Whether each record has exactly one of the labels: its diagnosis.
+    """Label -> what people see."""
     exclusive: bool = False
+    """Whether each record has exactly one of the labels: its diagnosis."""
     id: str | None = None
     patient: str | None = None
-    #: Columns of the training file that are knowingly left out.
     ignored: tuple[str, ...] = ()
+    """Columns of the training file that are knowingly left out."""
     reading: ReadOptions = ReadOptions()
 
     @property

@@ -30,8 +30,8 @@ __all__ = ["Concepts", "Pieces", "Terms", "TextInput", "Tokens", "entries_by_id"
 class TextInput(Options):
     """How a text encoder wants its notes. It is stored as data, so a device needs no plugin."""
 
-    #: The most tokens read of one note. A longer note is flagged as cut.
     limit: PositiveInt = 20_000
+    """The most tokens read of one note. A longer note is flagged as cut."""
 
     def _fit(self, notes: Sequence[str]) -> Any:
         """The content of the vocabulary file."""
@@ -41,10 +41,10 @@ class TextInput(Options):
 class _Counted(TextInput):
     """An input whose vocabulary comes from the training notes."""
 
-    #: An entry must occur in this many training notes: rare words can identify people.
     min_count: PositiveInt = 2
-    #: The most entries kept, commonest first.
+    """An entry must occur in this many training notes: rare words can identify people."""
     size: PositiveInt = 200_000
+    """The most entries kept, commonest first."""
 
     def _commonest(self, notes: Iterable[Iterable[str]], what: str = "word") -> list[str]:
         counts = Counter[str]()
@@ -72,12 +72,12 @@ class Terms(_Counted):
     """Each distinct term with its count. Words are always terms."""
 
     kind: Literal["terms"] = "terms"
-    #: Adjacent words with no punctuation between them, listed as ``no effusion``.
     pairs: bool = False
-    #: Each run of this many characters of ``<word>``, listed as ``#<effu``; 0 for none.
+    """Adjacent words with no punctuation between them, listed as ``no effusion``."""
     fragments: NonNegativeInt = 0
-    #: An occurrence within this many tokens of the start counts ``opening_count`` times.
+    """Each run of this many characters of ``<word>``, listed as ``#<effu``; 0 for none."""
     opening: NonNegativeInt = 0
+    """An occurrence within this many tokens of the start counts ``opening_count`` times."""
     opening_count: PositiveInt = 5
 
     def _fit(self, notes: Sequence[str]) -> Any:
@@ -89,9 +89,9 @@ class Concepts(_Counted):
     """Each distinct concept with its count."""
 
     kind: Literal["concepts"] = "concepts"
-    #: A table with the column ``term``, and ``concept`` if it has synonyms. Without one, a note
-    #: is a list of concept ids, with spaces, commas, semicolons or ``|`` between them.
     term_list: ConfigPath | None = None
+    """A table with the column ``term``, and ``concept`` if it has synonyms. Without one, a note is
+    a list of concept ids, with spaces, commas, semicolons or ``|`` between them."""
 
     def _fit(self, notes: Sequence[str]) -> Any:
         phrases = self._phrases()
@@ -127,10 +127,10 @@ class Pieces(TextInput):
     """A pretrained model's word pieces in order, with no special tokens. Ids are moved up by 2."""
 
     kind: Literal["pieces"] = "pieces"
-    #: The content of a Hugging Face ``tokenizer.json``. It goes into the vocabulary file.
     tokenizer: str = Field(exclude=True, repr=False)
-    #: The piece that stands for anything unknown.
+    """The content of a Hugging Face ``tokenizer.json``. It goes into the vocabulary file."""
     unknown: str | None = None
+    """The piece that stands for anything unknown."""
 
     @computed_field
     def digest(self) -> str:

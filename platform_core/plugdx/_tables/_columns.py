@@ -44,12 +44,22 @@ class Columns:
         return len(self._rows)
 
     def where(self, row: int, column: str | None = None) -> str:
+        """A row's or a cell's place in the file, for a message.
+
+        Args:
+            row: Its position in this table, from 0.
+            column: The cell's column.
+        """
         line = None if self._lines is None else self._lines[row]
         start = place(self.source, self._rows[row], line)
         return start if column is None else f"{start}, column {column!r}"
 
     def cells(self, column: str) -> NDArray[Any]:
-        """Text, with None for an empty cell; or float64 with NaN, if the source holds numbers."""
+        """Text, with None for an empty cell; or float64 with NaN, if the source holds numbers.
+
+        Args:
+            column: Its name.
+        """
         array = self._arrays[column]
         if not is_text(array) and column not in self.value_labels:
             values = _floats(array)
@@ -58,7 +68,11 @@ class Columns:
         return self.texts(column)
 
     def texts(self, column: str) -> NDArray[np.object_]:
-        """Text whatever the source holds, with None for an empty cell. Ids need this."""
+        """Text whatever the source holds, with None for an empty cell. Ids need this.
+
+        Args:
+            column: Its name.
+        """
         texts, codes = self.distinct(column)
         return np.array([text or None for text in texts], dtype=object)[codes]
 
@@ -66,6 +80,9 @@ class Columns:
         """The column's texts in order of appearance, and each row's position among them.
 
         A value label stands in for its code, and an empty cell is ``""``.
+
+        Args:
+            column: Its name.
         """
         texts, codes = self._encode(column)
         if labels := self.value_labels.get(column):
@@ -73,7 +90,12 @@ class Columns:
         return texts.to_pylist(), codes
 
     def numbers(self, column: str, missing: Collection[str] = ()) -> Floats:
-        """The column as numbers, with NaN where there is no answer."""
+        """The column as numbers, with NaN where there is no answer.
+
+        Args:
+            column: Its name.
+            missing: Codes that mean no answer.
+        """
         array = self._arrays[column]
         if is_text(array):
             texts, codes = self._encode(column, trim=False)
@@ -94,7 +116,12 @@ class Columns:
         return values
 
     def booleans(self, column: str, missing: Collection[str] = ()) -> Floats:
-        """The column as 1 for yes, 0 for no and NaN for unknown."""
+        """The column as 1 for yes, 0 for no and NaN for unknown.
+
+        Args:
+            column: Its name.
+            missing: Codes that mean no answer.
+        """
         array = self._arrays[column]
         if not is_text(array) and column not in self.value_labels:
             values = _floats(array)

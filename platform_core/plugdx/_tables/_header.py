@@ -21,7 +21,15 @@ class Header(NamedTuple):
 
 
 def matching(pattern: str, columns: Iterable[str]) -> list[str]:
-    """The column of that name, or else those that fit it as a pattern with ``*`` and ``?``."""
+    """The column of that name, or else those that fit it as a pattern.
+
+    Args:
+        pattern: A name, in which ``*`` and ``?`` may stand for other characters.
+        columns: The names to choose from.
+
+    >>> plugdx.data.matching("dx_*", ["temp", "DX_malaria"])
+    ['DX_malaria']
+    """
     key, folded = fold(pattern), {column: fold(column) for column in columns}
     named = [column for column, name in folded.items() if name == key]
     glob = key.replace("[", "[[]")  # brackets are part of real names: `temp [C]`

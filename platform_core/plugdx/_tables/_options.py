@@ -63,7 +63,14 @@ class ReadOptions(BaseModel):
         return self
 
     def missing_codes(self, column: str) -> list[str]:
-        """The codes that mean "no answer" in one column."""
+        """The codes that mean "no answer" in one column.
+
+        Args:
+            column: Its name.
+
+        >>> plugdx.data.ReadOptions(missing={"lab_*": [999]}).missing_codes("lab_crp")
+        ['999']
+        """
         if isinstance(self.missing, list):
             return list(self.missing)
         lists = [codes for pattern, codes in self.missing.items() if matching(pattern, [column])]
@@ -74,6 +81,10 @@ class ReadOptions(BaseModel):
 
         The rest would misread a clean file without a sign: ``encoding`` garbles UTF-8,
         ``thousands`` turns 1.015 into 1015 and ``sheet`` picks the training patients.
+
+        >>> later = plugdx.data.ReadOptions(decimal=",", sheet="2024").for_later_files()
+        >>> later.decimal, later.sheet
+        (',', None)
         """
         return ReadOptions(
             delimiter=None if self.delimiter in DELIMITERS else self.delimiter,

@@ -30,7 +30,16 @@ _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".rds", "
 def read_table(
     source: Source, options: ReadOptions = _NO_OPTIONS, expect: Collection[str] = ()
 ) -> Table:
-    """A whole file or DataFrame. ``expect`` holds names or patterns that mark the header."""
+    """A whole file or DataFrame.
+
+    Args:
+        source: A DataFrame, or a file in any format that plugdx reads.
+        options: How to read it.
+        expect: Names or patterns of columns, which mark the header.
+
+    >>> plugdx.data.read_table(Path("notes.csv"), expect=["text"]).columns
+    ['id', 'text', 'labels']
+    """
     return concatenate(list(_tables(source, options, expect)))
 
 

@@ -30,7 +30,21 @@ def listed(names: list[str], most: int = 8) -> str:
 
 
 class Table(Columns):
-    """Get one from `read_table`. Methods take a column as this table spells it."""
+    """Get one from `read_table`. Methods take a column as this table spells it.
+
+    >>> frame = pd.DataFrame({"Temp": ["38.5", "999"], "ill": ["yes", "no"], "dx": ["a;b", "a"]})
+    >>> table = plugdx.data.read_table(frame)
+    >>> table.find("temp"), table.select(["d*"], "targets"), table.infer("dx").kind
+    ('Temp', ['dx'], 'categorical')
+    >>> table.numbers("Temp", missing=["999"]), table.booleans("ill")
+    (array([38.5,  nan]), array([1., 0.]))
+    >>> table.cells("ill").tolist(), table.take([1]).texts("Temp").tolist()
+    (['yes', 'no'], ['999'])
+    >>> table.distinct("dx")[0], table.other_separator("dx"), table.lists("dx", ";")[0]
+    (['a;b', 'a'], ';', [['a', 'b'], ['a']])
+    >>> plugdx.data.read_table(Path("visits.csv")).where(0, "temp")
+    "visits.csv, row 2, column 'temp'"
+    """
 
     @cached_property
     def columns(self) -> list[str]:
@@ -51,11 +65,20 @@ class Table(Columns):
         return {fold(column): column for column in self._arrays}
 
     def find(self, name: str) -> str | None:
-        """This table's spelling of a column."""
+        """This table's spelling of a column.
+
+        Args:
+            name: In any case or spacing.
+        """
         return self._spellings.get(fold(name))
 
     def select(self, patterns: Sequence[str], key: str) -> list[str]:
-        """The columns that names or patterns stand for. Each, given as ``key``, must find one."""
+        """The columns that names or patterns stand for.
+
+        Args:
+            patterns: Each must find a column.
+            key: The config key that gave them, for the message if one does not.
+        """
         selected = []
         for pattern in patterns:
             name = self.find(pattern)
@@ -71,11 +94,20 @@ class Table(Columns):
         return list(dict.fromkeys(selected))
 
     def infer(self, column: str, missing: Collection[str] = ()) -> Inference:
-        """What the column appears to hold."""
+        """What the column appears to hold.
+
+        Args:
+            column: Its name.
+            missing: Codes that mean no answer.
+        """
         return infer(self, column, missing)
 
     def take(self, rows: ArrayLike | slice) -> "Table":
-        """The rows at these positions, or where this mask is true."""
+        """A table of some of the rows.
+
+        Args:
+            rows: Positions, a mask or a slice.
+        """
         index = rows if isinstance(rows, slice) else np.asarray(rows)
         if isinstance(index, np.ndarray) and index.dtype != bool:
             index = index.astype(np.intp)
@@ -105,7 +137,12 @@ class Table(Columns):
         return replace(self, _arrays={**self._arrays, **arrays}, value_labels=labels)
 
     def lists(self, column: str, separator: str) -> tuple[list[list[str]], NDArray[np.intp]]:
-        """As `distinct`, with each text split into its codes."""
+        """As `distinct`, with each text split into its codes.
+
+        Args:
+            column: Its name.
+            separator: What joins the codes.
+        """
         texts, codes = self.distinct(column)
         lists = []
         for index, text in enumerate(texts):
@@ -119,7 +156,11 @@ class Table(Columns):
         return lists, codes
 
     def other_separator(self, column: str) -> str | None:
-        """What seems to join a column's codes, if that is not ``|``."""
+        """What seems to join a column's codes, if that is not ``|``.
+
+        Args:
+            column: Its name.
+        """
         lists, _ = self.lists(column, LIST_SEPARATOR)
         whole = {fold(code) for codes in lists for code in codes}
         for mark in ";" if any(len(codes) > 1 for codes in lists) else ";, ":

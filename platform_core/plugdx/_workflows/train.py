@@ -28,10 +28,16 @@ def train(
     overrides: Sequence[str] = (),
     register: str | None = None,
 ) -> Model:
-    """Train the model that a YAML file or dict describes, and write it to the folder ``out``.
+    """Train a model, write it to a folder, and track it as an MLflow run.
 
-    ``overrides`` are ``KEY=VALUE`` strings, as for ``--set``. ``register`` names the model in
-    MLflow's registry.
+    Args:
+        config: A YAML file, or a dict with the same keys.
+        out: The folder to write: new, empty, or an earlier model.
+        overrides: ``KEY=VALUE`` strings, as for ``--set``.
+        register: ``NAME`` or ``NAME@ALIAS`` in MLflow's registry.
+
+    >>> plugdx.train("fever.yaml", "retrained", overrides=["seed=1"]).labels
+    ['dx_malaria', 'dx_pneumonia']
     """
     check_replaceable(Path(out))
     check_tracking(register)

@@ -19,24 +19,39 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 class Slot:
     """The place that a part fills in a model. With its options, this fixes its shapes."""
 
-    #: The width of the state. A text encoder chooses its own.
     width: int = 0
-    #: Those that an encoder or answer decoder serves; for a loss, all but free text.
+    """The width of the state. A text encoder chooses its own."""
     questions: tuple[Question, ...] = ()
+    """Those that an encoder or answer decoder serves; for a loss, all but free text."""
     labels: tuple[str, ...] = ()
-    #: Label -> its group in the hierarchy. A label may have none.
     groups: Mapping[str, str] = field(default_factory=dict)
-    #: A text encoder's entries by id, starting with padding and the unknown word.
+    """Label -> its group in the hierarchy. A label may have none."""
     vocabulary: tuple[str, ...] = ()
-    #: For a loss, the number of training records.
+    """A text encoder's entries by id, starting with padding and the unknown word."""
     records: int = 0
+    """For a loss, the number of training records."""
 
 
 class Part(Plugin, nn.Module):
-    """A torch module with options, built as ``Part(options, slot)``."""
+    """A torch module with options, built as ``Part(options, slot)``.
 
-    #: For an encoder or decoder: config keys that suit it, such as ``decoder`` or ``training``.
+    >>> from plugdx.parts import Part, Slot, log_odds
+    >>> class Prior(Part):
+    ...     def __init__(self, options, slot):
+    ...         super().__init__(options, slot)
+    ...         self.bias = torch.nn.Parameter(torch.zeros(len(slot.labels)))
+    ...     def prepare(self, batches):
+    ...         self.bias.data = log_odds(truth for _, truth in batches)
+    ...     def rate_factor(self, parameter):
+    ...         return 0.1
+    >>> prior = Prior(Prior.Options(), Slot(labels=("malaria",)))
+    >>> prior.prepare([(None, batch)])
+    >>> prior.bias.tolist(), prior.rate_factor("bias")
+    ([0.0], 0.1)
+    """
+
     defaults: ClassVar[Mapping[str, Any]] = {}
+    """For an encoder or decoder: config keys that suit it, such as ``decoder`` or ``training``."""
 
     def __init__(self, options: Any, slot: Slot) -> None:
         super().__init__(options)
@@ -45,33 +60,63 @@ class Part(Plugin, nn.Module):
     def prepare(self, batches: Iterable[tuple[Any, Batch]]) -> None:
         """See the training split once, to set first weights or buffers but never their shapes.
 
-        Each batch comes with what an encoder or decoder would be called with; a loss gets None.
+        Args:
+            batches: Each comes after what an encoder or decoder would be called with; a loss
+                gets None.
         """
 
     def rate_factor(self, parameter: str) -> float:
-        """What the learning rate is multiplied by for a parameter, named as in ``state_dict``."""
+        """What the learning rate is multiplied by for a parameter.
+
+        Args:
+            parameter: Its name, as in ``state_dict``.
+        """
         return 1
 
 
 class Encoder(Part):
-    """Turns a group of numeric or categorical answers into vectors."""
+    """Turns a group of numeric or categorical answers into vectors.
 
-    #: The kinds of question that it can serve.
+    >>> from plugdx.parts import Answers, Encoder, Slot
+    >>> class Plain(Encoder):
+    ...     def forward(self, answers):
+    ...         return answers.values.unsqueeze(-1)
+    >>> encoder = Plain(Plain.Options(), Slot(width=1))
+    >>> encoder.total(Answers(torch.tensor([[2.0, 9.0]]), torch.tensor([[True, False]])))
+    tensor([[2.]])
+    >>> encoder.update(torch.ones(1, 1), torch.ones(1, 1), 0), encoder.answer_vectors()
+    (tensor([[2.]]), None)
+    """
+
     kinds: ClassVar[Set[str]] = frozenset({"numeric", "categorical"})
+    """The kinds of question that it can serve."""
 
     def forward(self, answers: Answers) -> Tensor:
-        """``[batch, question, width]``. Vectors of unanswered questions are never used."""
+        """``[batch, question, width]``. Vectors of unanswered questions are never used.
+
+        Args:
+            answers: To ``slot.questions``.
+        """
         raise NotImplementedError
 
     def update(self, state: Tensor, vector: Tensor, question: int) -> Tensor:
         """The state ``[batch, width]`` after one answer. By default its vector is added.
 
         An encoder that overrides this may give vectors of any width.
+
+        Args:
+            state: ``[batch, width]``, before the answer.
+            vector: What ``forward`` gave for the answer.
+            question: Its place in ``slot.questions``.
         """
         return state + vector
 
     def total(self, answers: Answers) -> Tensor:
-        """``[batch, width]``: the sum of the answered vectors. Override it only for speed."""
+        """``[batch, width]``: the sum of the answered vectors. Override it only for speed.
+
+        Args:
+            answers: To ``slot.questions``.
+        """
         return (self(answers) * answers.answered.unsqueeze(-1)).sum(dim=1)
 
     def answer_vectors(self) -> Tensor | None:
@@ -80,41 +125,96 @@ class Encoder(Part):
 
 
 class TextEncoder(Part):
-    """Turns notes into a state. In MoDN, that state is projected and added like any answer's."""
+    """Turns notes into a state. In MoDN, that state is projected and added like any answer's.
 
-    #: The width of the states that it gives; set it in ``__init__``.
+    >>> from plugdx.parts import Slot, State, Terms, Text, TextEncoder
+    >>> class Length(TextEncoder):
+    ...     width = 1
+    ...     @classmethod
+    ...     def reads(cls, options):
+    ...         return Terms()
+    ...     def forward(self, text):
+    ...         return State(text.counts.sum(dim=1, keepdim=True))
+    >>> note = Text(ids=torch.tensor([[5, 7, 0]]), counts=torch.tensor([[2.0, 1.0, 0.0]]))
+    >>> Length(Length.Options(), Slot())(note).values
+    tensor([[3.]])
+    """
+
     width: int
-    #: Whether its states are sparse, and whether they come with per-token states.
+    """The width of the states that it gives; set it in ``__init__``."""
     sparse: ClassVar[bool] = False
+    """Whether its states are sparse, and whether they come with per-token states."""
     offers_tokens: ClassVar[bool] = False
 
     @classmethod
     def reads(cls, options: Any) -> TextInput:
-        """How notes are to be coded for it. The core fits the vocabulary."""
+        """How notes are to be coded for it. The core fits the vocabulary.
+
+        Args:
+            options: The encoder's own.
+        """
         return Tokens()
 
     def forward(self, text: Text) -> State:
-        """A note's state must not depend on padding, and must be finite for an empty note."""
+        """A note's state must not depend on padding, and must be finite for an empty note.
+
+        Args:
+            text: A batch of notes, coded as ``reads`` asked.
+        """
         raise NotImplementedError
 
 
 class Decoder(Part):
-    """Turns states into logits for all of ``slot.labels`` at once."""
+    """Turns states into logits for all of ``slot.labels`` at once.
 
-    #: What it needs of a state: ``dense``, ``sparse`` or ``tokens``. Nothing, if it only projects.
+    >>> from plugdx.parts import Decoder, Slot, State
+    >>> class Projection(Decoder):
+    ...     def __init__(self, options, slot):
+    ...         super().__init__(options, slot)
+    ...         self.weight = torch.nn.Parameter(torch.ones(slot.width, len(slot.labels)))
+    ...         self.bias = torch.nn.Parameter(torch.zeros(len(slot.labels)))
+    ...     def forward(self, state):
+    ...         return state.project(self.weight) + self.bias
+    ...     def start_from(self, prior):
+    ...         self.bias.data = prior
+    ...     def solve(self, batches):
+    ...         [(state, truth)] = batches
+    ...         self.weight.data = state.values.pinverse() @ (truth.targets - self.bias)
+    ...     def label_vectors(self):
+    ...         return self.weight.T
+    >>> decoder = Projection(Projection.Options(), Slot(width=2, labels=("malaria",)))
+    >>> decoder.start_from(torch.tensor([0.5]))
+    >>> decoder.solve([(State(torch.eye(2)), batch)])
+    >>> decoder(State(torch.eye(2))).tolist()
+    [[1.0], [0.0]]
+    """
+
     needs: ClassVar[Set[str]] = frozenset({"dense"})
+    """What it needs of a state: ``dense``, ``sparse`` or ``tokens``. Nothing, if it only
+    projects."""
 
     def forward(self, state: State) -> Tensor:
-        """``[batch, label]``."""
+        """``[batch, label]``.
+
+        Args:
+            state: Of a kind that ``needs`` allows.
+        """
         raise NotImplementedError
 
     def start_from(self, prior: Tensor) -> None:
-        """Take ``[label]``, the logits of how common each label is, as a bias can start there."""
+        """Take first weights from how common each label is, as a bias can.
+
+        Args:
+            prior: ``[label]``, as logits.
+        """
 
     def solve(self, batches: Iterable[tuple[State, Batch]]) -> None:
         """Set the weights from the whole training split, in place of gradient descent.
 
         A member whose decoder overrides this runs no epochs.
+
+        Args:
+            batches: Each batch's states, with the truth about it.
         """
 
     def label_vectors(self) -> Tensor | None:
@@ -123,15 +223,32 @@ class Decoder(Part):
 
 
 class AnswerDecoder(Part):
-    """Turns states into a distribution over the answer to each of ``slot.questions``."""
+    """Turns states into a distribution over the answer to each of ``slot.questions``.
+
+    >>> from plugdx.parts import AnswerDecoder, Question, Slot
+    >>> class Typical(AnswerDecoder):
+    ...     def forward(self, state):
+    ...         return state.new_zeros(state.shape[0], sum(map(self.places, self.slot.questions)))
+    >>> slot = Slot(width=3, questions=(Question(name="temp", kind="numeric"),))
+    >>> Typical(Typical.Options(), slot)(torch.ones(1, 3))
+    tensor([[0., 0.]])
+    """
 
     def forward(self, state: Tensor) -> Tensor:
-        """``[batch, place]``, with the questions side by side as ``places`` lays them out."""
+        """``[batch, place]``, with the questions side by side as ``places`` lays them out.
+
+        Args:
+            state: ``[batch, width]``.
+        """
         raise NotImplementedError
 
     @staticmethod
     def places(question: Question) -> int:
-        """Two for a number (standardised mean, log deviation); one logit for each category."""
+        """Two for a number (standardised mean, log deviation); one logit for each category.
+
+        Args:
+            question: One of ``slot.questions``.
+        """
         return 2 if question.kind == "numeric" else len(question.categories)
 
 
@@ -141,23 +258,49 @@ class Loss(Part):
     class Options(Part.Options):
         weight: Annotated[float, Field(ge=0)] = 1
 
-    #: Optional fields of the trace that it reads; ``groups`` for a hierarchy; ``every_answer``
-    #: for one step an answer. A model that cannot supply them is refused at assembly.
     needs: ClassVar[Set[str]] = frozenset()
+    """Optional fields of the trace that it reads; ``groups`` for a hierarchy; ``every_answer`` for
+    one step an answer. A model that cannot supply them is refused at assembly."""
 
     def forward(self, trace: Trace, batch: Batch) -> Tensor:
+        """A scalar to lower.
+
+        Args:
+            trace: The states and logits of a batch.
+            batch: The truth about it.
+
+        >>> from plugdx.parts import Loss, Slot, Trace
+        >>> class SmallLogits(Loss):
+        ...     def forward(self, trace, batch):
+        ...         return trace.logits.square().mean()
+        >>> trace = Trace(torch.zeros(2, 1, 3), torch.full((2, 1, 1), 2.0), torch.ones(2, 1))
+        >>> SmallLogits(SmallLogits.Options(), Slot())(trace, batch)
+        tensor(4.)
+        """
         raise NotImplementedError
 
 
 class Abstention(Part):
-    """Gives each record a risk from 0 to 1. Higher always means riskier."""
+    """Gives each record a risk from 0 to 1. Higher always means riskier.
+
+    >>> from plugdx.parts import Abstention, Outputs, Slot
+    >>> class NothingAssigned(Abstention):
+    ...     def forward(self, outputs):
+    ...         return 1 - outputs.assigned.float().amax(dim=1)
+    >>> logits = torch.tensor([[2.0], [-2.0]])
+    >>> outputs = Outputs(logits, logits > 0, torch.zeros(2, 3))
+    >>> abstention = NothingAssigned(NothingAssigned.Options(), Slot())
+    >>> abstention.fit(outputs, batch)
+    >>> abstention(outputs)
+    tensor([0., 1.])
+    """
 
     class Options(Part.Options):
-        #: Abstain above this risk, or on this share of records like the held-out ones.
         cutoff: _Share | None = None
+        """Abstain above this risk, or on this share of records like the held-out ones."""
         share: _Share | None = None
-        #: The records that ``fit`` sees.
         fit_on: Annotated[str, Field(pattern="^(held_out|train)$")] = "held_out"
+        """The records that ``fit`` sees."""
 
         @model_validator(mode="after")
         def _one_rule(self) -> Self:
@@ -166,8 +309,17 @@ class Abstention(Part):
             return self
 
     def fit(self, outputs: Outputs, batch: Batch) -> None:
-        """Learn from outputs and their truth; for MoDN, partial consultations are among them."""
+        """Learn from a finished model's results.
+
+        Args:
+            outputs: For MoDN, partial consultations are among them.
+            batch: The truth about them.
+        """
 
     def forward(self, outputs: Outputs) -> Tensor:
-        """``[batch]``."""
+        """``[batch]``.
+
+        Args:
+            outputs: A finished model's results for a batch.
+        """
         raise NotImplementedError

@@ -15,21 +15,21 @@ def _absent() -> Tensor:
 class Answers:
     """Numeric and categorical answers."""
 
-    #: ``[batch, question]``: a standardised number or a category's index.
-    #: What fills an unanswered place means nothing.
     values: Tensor
-    #: ``[batch, question]``, boolean.
+    """``[batch, question]``: a standardised number or a category's index. What fills an unanswered
+    place means nothing."""
     answered: Tensor
+    """``[batch, question]``, boolean."""
 
 
 @dataclass(frozen=True)
 class Text:
     """Notes as ids into ``slot.vocabulary``, padded on the right to at least one place."""
 
-    #: ``[batch, place]``: 0 is padding and 1 an unknown word.
     ids: Tensor
-    #: ``[batch, place]``: how often a term occurs, 1 for a token, 0 for padding.
+    """``[batch, place]``: 0 is padding and 1 an unknown word."""
     counts: Tensor
+    """``[batch, place]``: how often a term occurs, 1 for a token, 0 for padding."""
 
     @property
     def mask(self) -> Tensor:
@@ -41,16 +41,24 @@ class Text:
 class State:
     """What a model knows of each record: dense, or sparse when it is as wide as a vocabulary."""
 
-    #: ``[batch, width]``, or ``[batch, place]`` beside ``terms``.
     values: Tensor
-    #: ``[batch, place]``: for a sparse state, the index of each value.
+    """``[batch, width]``, or ``[batch, place]`` beside ``terms``."""
     terms: Tensor | None = None
-    #: ``[batch, place, width]`` and ``[batch, place]``: per-token states, and which are real.
+    """``[batch, place]``: for a sparse state, the index of each value."""
     tokens: Tensor | None = None
+    """``[batch, place, width]`` and ``[batch, place]``: per-token states, and which are real."""
     mask: Tensor | None = None
 
     def project(self, weight: Tensor) -> Tensor:
-        """``state @ weight`` for ``weight [width, out]``, whether the state is dense or sparse."""
+        """``state @ weight``, whether the state is dense or sparse.
+
+        Args:
+            weight: ``[width, out]``.
+
+        >>> sparse = plugdx.parts.State(torch.tensor([[2.0]]), terms=torch.tensor([[1]]))
+        >>> sparse.project(torch.eye(3))
+        tensor([[0., 2., 0.]])
+        """
         if self.terms is None:
             return self.values @ weight
         if torch.onnx.is_in_onnx_export():  # embedding_bag would become a loop over rows
@@ -67,45 +75,45 @@ class Trace:
     The fields after ``weights`` are empty unless a loss names them in its ``needs``.
     """
 
-    #: ``[batch, step, width]``; empty if the state is sparse, unless needed as ``states``.
     states: Tensor
-    #: ``[batch, step, label]``. The last step has seen the whole record.
+    """``[batch, step, width]``; empty if the state is sparse, unless needed as ``states``."""
     logits: Tensor
-    #: ``[batch, step]``: each step's share of its record, 0 where nothing was answered.
+    """``[batch, step, label]``. The last step has seen the whole record."""
     weights: Tensor
-    #: ``[label, width]``: the decoder's weight vector for each label.
+    """``[batch, step]``: each step's share of its record, 0 where nothing was answered."""
     label_vectors: Tensor = field(default_factory=_absent)
-    #: ``[row, width]``: the encoder weights that carry answers into the state.
+    """``[label, width]``: the decoder's weight vector for each label."""
     answer_vectors: Tensor = field(default_factory=_absent)
-    #: ``[weight]``: every entry of the decoder's weight matrices, without its biases.
+    """``[row, width]``: the encoder weights that carry answers into the state."""
     decoder_weights: Tensor = field(default_factory=_absent)
-    #: ``[batch, question, width]``: the last state after encoding each answer a second time.
+    """``[weight]``: every entry of the decoder's weight matrices, without its biases."""
     repeated: Tensor = field(default_factory=_absent)
-    #: ``[batch, level, place]``: the answer decoder's output after each level.
+    """``[batch, question, width]``: the last state after encoding each answer a second time."""
     decoded: Tensor = field(default_factory=_absent)
-    #: ``[batch, level, question]``: which answers were in the state by then; comes with decoded.
+    """``[batch, level, place]``: the answer decoder's output after each level."""
     encoded: Tensor = field(default_factory=_absent)
+    """``[batch, level, question]``: which answers were in the state by then; comes with decoded."""
 
 
 @dataclass(frozen=True)
 class Batch:
     """The truth about a batch."""
 
-    #: ``[batch, label]``: 1 or 0. What fills an unknown label means nothing.
     targets: Tensor
-    #: ``[batch, label]``, boolean. Leave the other labels out of a loss.
+    """``[batch, label]``: 1 or 0. What fills an unknown label means nothing."""
     known: Tensor
-    #: Every numeric and categorical answer, in the order of the loss's ``slot.questions``.
+    """``[batch, label]``, boolean. Leave the other labels out of a loss."""
     answers: Answers
+    """Every numeric and categorical answer, in the order of the loss's ``slot.questions``."""
 
 
 @dataclass(frozen=True)
 class Outputs:
     """A finished model's results, from which abstention judges the risk."""
 
-    #: ``[batch, label]``, blended and calibrated.
     logits: Tensor
-    #: ``[batch, label]``, boolean: the labels past their thresholds.
+    """``[batch, label]``, blended and calibrated."""
     assigned: Tensor
-    #: ``[batch, slot.width]``: the pooled state.
+    """``[batch, label]``, boolean: the labels past their thresholds."""
     state: Tensor
+    """``[batch, slot.width]``: the pooled state."""

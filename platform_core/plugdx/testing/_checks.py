@@ -81,9 +81,17 @@ class Check:
 def checks(
     name: str | None = None, *, kind: Kind | None = None, options: Mapping[str, Any] | None = None
 ) -> list[Check]:
-    """The checks of the plugin or package of this name, or of every plugin.
+    """The checks of a plugin, each of which is a function to call.
 
-    ``options`` replace those that the plugin's own ``check_options`` gives.
+    Args:
+        name: A plugin or a package; by default, every plugin.
+        kind: Only plugins of this kind.
+        options: They replace those that the plugin's own ``check_options`` gives.
+
+    >>> first = plugdx.testing.checks("bce", kind="loss")[0]
+    >>> first()
+    >>> str(first)
+    'loss-bce-contract'
     """
     (entries, failures), bench = select(name, kind), Bench()
     found = [Check("package", f.package, registers.name, f, registers) for f in failures]

@@ -24,9 +24,11 @@ class Squared(Loss):
     """
 
     class Options(Loss.Options):
-        #: Multiplies the error
-        #: before it is squared.
         scale: float{default}
+        """Multiplies the error
+        before it is squared."""
+        #: Described as plugins once were.
+        floor: float = 0
 
     def forward(self, trace, batch):
         errors = self.options.scale * (trace.logits.sigmoid() - batch.targets.unsqueeze(1))

@@ -26,12 +26,12 @@ _Spelling = Annotated[str, BeforeValidator(spell)]
 class Link(Options):
     """What a local column or label is to the model."""
 
-    #: The model's name for it; by default its own. Null says that a namesake is something else.
     to: str | None = ""
-    #: Local spelling -> the model's category.
+    """The model's name for it; by default its own. Null says that a namesake is something else."""
     categories: dict[_Spelling, _Spelling] = {}
-    #: The model's value is ``local * scale + offset``.
+    """Local spelling -> the model's category."""
     scale: PositiveFloat = 1
+    """The model's value is ``local * scale + offset``."""
     offset: float = 0
 
     @model_validator(mode="before")
@@ -51,9 +51,9 @@ class Porting(Options):
     """The keys that only ``adapt`` takes."""
 
     mapping: dict[str, Link] = {}
-    #: How firmly fine-tuning holds each weight near the received one. Null chooses on held-out
-    #: records.
     anchor: NonNegativeFloat | None = None
+    """How firmly fine-tuning holds each weight near the received one. Null chooses on held-out
+    records."""
 
     @property
     def anchors(self) -> tuple[float, ...]:
@@ -64,10 +64,10 @@ class Porting(Options):
 @dataclass(frozen=True)
 class Plan:
     porting: Porting
-    #: What ``train`` would do with the site's config.
     local: Recipe
-    #: How the parent's members were trained, under the keys that the site's config gives.
+    """What ``train`` would do with the site's config."""
     inherited: tuple[MemberRecipe, ...]
+    """How the parent's members were trained, under the keys that the site's config gives."""
 
 
 def plan(file: ConfigFile, parent: Manifest) -> Plan:

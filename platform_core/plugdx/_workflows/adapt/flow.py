@@ -35,11 +35,21 @@ def adapt(
     overrides: Sequence[str] = (),
     register: str | None = None,
 ) -> Model:
-    """Port a model to the site whose records a config names, and write it to the folder ``out``.
+    """Port a model to another site, from that site's records alone.
 
-    ``modular`` trains only what is new; ``fine-tune`` updates the rest too. The result's
-    ``manifest["adaptation"]`` holds what was shared, the scores and the verdict, which is also
-    a warning if adapting did not help.
+    The result's ``manifest["adaptation"]`` holds what was shared, the scores and the verdict,
+    which is also a warning if adapting did not help.
+
+    Args:
+        model: A ``Model``, its folder, or its MLflow address.
+        config: A YAML file or dict that names the site's records.
+        out: The folder to write.
+        strategy: ``modular`` trains only what is new; ``fine-tune`` updates the rest too.
+        overrides: ``KEY=VALUE`` strings, as for ``--set``.
+        register: ``NAME`` or ``NAME@ALIAS`` in MLflow's registry.
+
+    >>> plugdx.adapt("fever", "fever.yaml", "adapted").manifest["adaptation"]["strategy"]
+    'fine-tune'
     """
     adapted = Adaptation(model, config, Path(out), strategy, overrides, register).run()
     if not (held_out := adapted.manifest["adaptation"]["results"]["held_out"])["helped"]:

@@ -35,11 +35,22 @@ def certify(
     register: str | None = None,
     **reading: Any,
 ) -> Model:
-    """Write a copy of the model that abstains enough to be wrong at most ``risk`` of the time.
+    """Write a copy of the model that abstains enough to keep a promised error rate.
 
-    ``data`` holds labelled records that the model has not seen. With ``error="record"`` a record
-    is wrong if any of its labels is; with ``"label"``, by the share of its labels that are.
-    ``out`` may be the model's own folder. The result has ``manifest["certificate"]``.
+    Args:
+        model: A ``Model``, its folder, or its MLflow address.
+        data: Labelled records that the model has not seen, as a DataFrame or a file's path.
+        out: The folder to write, which may be the model's own.
+        risk: The highest error rate among accepted records.
+        confidence: The chance that the promise holds.
+        error: With ``record``, a record is wrong if any of its labels is; with ``label``, by the
+            share of its labels that are.
+        patient: The column that names patients, if it is not the model's own.
+        register: ``NAME`` or ``NAME@ALIAS`` in MLflow's registry.
+        reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
+
+    >>> plugdx.certify("coder", "notes.csv", "certified", risk=0.1).manifest["certificate"]["risk"]
+    0.1
     """
     promise = _checked(risk, confidence, error)
     check_replaceable(Path(out))

@@ -34,11 +34,20 @@ def compare(
     baselines: bool = True,
     overrides: Sequence[str] = (),
 ) -> DataFrame:
-    """Cross-validate configs, as a list or by name, on their shared training file.
+    """Cross-validate configs on their shared training file.
 
-    ``splits`` is ``5x2`` or a count of folds; ``leave_out`` names a column, such as the site, to
-    split by instead. The table has a row for each model: mean scores, and paired differences
-    from the first config. It is written to ``out`` with ``metrics.json`` and ``report.html``.
+    The table has a row for each model: mean scores, and paired differences from the first config.
+
+    Args:
+        configs: YAML files or dicts, as a list or by name.
+        out: The folder for the table, ``metrics.json`` and ``report.html``.
+        splits: ``5x2``, or a count of folds.
+        leave_out: A column, such as the site, to split by instead.
+        baselines: Whether standard models are compared too.
+        overrides: ``KEY=VALUE`` strings for every config, as for ``--set``.
+
+    >>> len(plugdx.compare(["fever.yaml"], "comparison", splits=2, baselines=False))
+    1
     """
     out = Path(out)
     check_writable(out)

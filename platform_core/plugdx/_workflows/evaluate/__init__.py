@@ -40,10 +40,21 @@ def evaluate(
     resamples: int = 1000,
     **reading: Any,
 ) -> Scores:
-    """Write ``metrics.json`` and ``report.html`` to the folder ``out``, and return the metrics.
+    """Write ``metrics.json`` and ``report.html`` to a folder, and return the metrics.
 
-    ``by`` names columns to break the results down by. ``consultation`` is the id of a record to
-    draw answer by answer; it goes into ``report.html`` in ``out``, and nowhere else.
+    Args:
+        model: A ``Model``, its folder, or its MLflow address.
+        data: Labelled records, as a DataFrame or a file's path.
+        out: The report's folder.
+        by: Columns to break the results down by.
+        patient: The column that names patients, if it is not the model's own.
+        consultation: The id of a record to draw answer by answer. It goes into ``report.html`` in
+            ``out``, and nowhere else.
+        resamples: How many the bootstrap draws; 0 for no intervals.
+        reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
+
+    >>> plugdx.evaluate("fever", "visits.csv", "report", resamples=0)["auroc"] > 0.8
+    True
     """
     if resamples < 0:
         raise UserError(f"resamples is {resamples}; it is a count, or 0 for no intervals")
