@@ -22,23 +22,23 @@ class Web(Exporter):
     """A static page for consultations or notes, which works offline in a browser."""
 
     class Options(Options):
-        #: Store weights in 8 bits.
         int8: bool = False
-        #: The page's heading; by default the name of the model's folder.
+        """Store weights in 8 bits."""
         title: str | None = None
-        #: A table with the columns ``label`` and ``name``: what people see for each label.
+        """The page's heading; by default the name of the model's folder."""
         label_names: ConfigPath | None = None
-        #: A label that the model assigns is shown as likely if the chance that it is wrong is at
-        #: most this, and otherwise as open.
+        """A table with the columns ``label`` and ``name``: what people see for each label."""
         doubt: Annotated[float, Field(ge=0, le=1)] = 0.25
-        #: A diagnosis that the model does not assign is shown as ruled out below this probability.
+        """A label that the model assigns is shown as likely if the chance that it is wrong is at
+        most this, and otherwise as open."""
         ruled_out: Annotated[float, Field(ge=0, le=1)] = 0.05
-        #: Translations of the page's own words, each named by its language, such as ``sw.json``.
+        """Below this probability, a diagnosis that is not assigned is shown as ruled out."""
         words: ConfigPath | list[ConfigPath] = []
-        #: The language in which the page opens; by default the browser's, if the page has it.
+        """Translations of the page's own words, each named by its language, such as ``sw.json``."""
         language: str | None = None
-        #: A folder that holds the package onnxruntime-web, to do without npm.
+        """The language in which the page opens; by default the browser's, if the page has it."""
         onnxruntime: ConfigPath | None = None
+        """A folder that holds the package onnxruntime-web, to do without npm."""
 
     def export(self, model: Model, out: Path) -> None:
         options = self.options

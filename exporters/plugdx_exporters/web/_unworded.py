@@ -20,7 +20,7 @@ def warn_unworded(description: Mapping[str, Any]) -> None:
         "labels with no name": [x for x, name in names if name == x and _is_code(x)],
     }
     if lines := [
-        f"  {what} ({len(found)}): {_listed(found)}" for what, found in lacking.items() if found
+        f"  {what} ({len(found)}): {listed(found)}" for what, found in lacking.items() if found
     ]:
         advice = (
             "Word them in the config, under 'questions' and 'diagnoses', and train again; "
@@ -43,6 +43,6 @@ def _is_code(text: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z]|\S*[\d_]\S*", text))
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     more = len(names) - _MOST_LISTED
     return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

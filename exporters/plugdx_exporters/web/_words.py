@@ -9,6 +9,8 @@ from pathlib import Path
 
 from plugdx_runtime import DataWarning, UserError
 
+from ._unworded import listed
+
 Words = dict[str, str]
 
 BUILT_IN = Path(__file__).with_name("words")
@@ -28,7 +30,7 @@ def read_words(files: Sequence[Path]) -> dict[str, Words]:
         _check(path, words, english)
         known = languages.get(path.stem) or languages.get(path.stem.split("-")[0], {})
         if lacking := [key for key in english if key not in known | words]:
-            message = f"{path} leaves these words in English: {', '.join(lacking)}"
+            message = f"{path} leaves these words in English: {listed(lacking)}"
             warnings.warn(message, DataWarning, stacklevel=2)
         languages[path.stem] = english | known | words
     return languages

@@ -49,7 +49,7 @@ def test_each_answer_gives_the_probabilities_and_next_question_of_python(tab, cl
     for _ in typed:
         question = next(name for name in visit.suggest() if name in typed)
         if tab.question == "site":
-            tab.page.click("#skip")
+            tab.press("#skip")
         assert tab.question == question
         tab.give({"yes": "Yes", "pos": POSITIVE}.get(typed[question], typed[question]))
         visit.answer(question, typed[question])
@@ -119,7 +119,7 @@ def test_skipping_changes_nothing_and_a_skipped_question_can_still_be_answered(t
     asked = []
     while tab.page.locator("#question form").count():
         asked.append(tab.question)
-        tab.page.click("#skip")
+        tab.press("#skip")
     assert asked == clinic.consult().suggest()
     assert "No more questions" in tab.page.inner_text("#question")
     assert tab.probabilities == near(clinic.consult())
@@ -332,7 +332,7 @@ def test_a_whole_consultation_works_by_keyboard(tab, clinic):
 
 def test_a_double_tap_does_not_answer_the_next_question_too(tab):
     while tab.question not in ("cough", "rdt"):
-        tab.page.click("#skip")
+        tab.press("#skip")
     tab.page.locator(".choice").first.dispatch_event("click", {"detail": 2})
     assert tab.settle().page.is_hidden("#answers")
 

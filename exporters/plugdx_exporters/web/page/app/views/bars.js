@@ -2,8 +2,8 @@
 
 import { element, fill } from "./elements.js";
 import { ShortList } from "./short-list.js";
-import { ranked } from "./standing.js";
-import { groupWording, labelWording } from "./wording.js";
+import { labelFlags, ranked } from "./standing.js";
+import { groupWording, labelFlagWording, labelWording } from "./wording.js";
 import { percent, say } from "./words.js";
 
 const FEW = 8;
@@ -25,7 +25,12 @@ export class Bars {
       prompt: say(model.description.pipeline === "modn" ? "search_diagnoses" : "search_codes"),
     });
     const key = element("p", { class: "muted key" }, say("bars_key"));
-    this.element = element("div", {}, this.#list.element, key);
+    this.element = element(
+      "div",
+      {},
+      this.#list.element,
+      !model.description.schema.exclusive && key,
+    );
   }
 
   /** `groups` are from `standing`. With `before`, each bar also says how far it moved since. */
@@ -59,13 +64,15 @@ export class Bars {
     };
     fill(this.#body, [...new Set(items.map(([, key]) => key))].map(section));
     this.#body.getBoundingClientRect(); // lays out the old widths, for the bars to move from
+    const flagged = labelFlags(this.#model, prediction);
     for (const [label] of items) {
-      const { item, bar, value, change } = this.#row(label);
+      const { item, bar, value, change, flag } = this.#row(label);
       const probability = prediction.probabilities[label];
       const moved = before ? Math.round(100 * (probability - before.probabilities[label])) : 0;
       item.dataset.probability = probability;
       item.classList.toggle("assigned", Boolean(groups) && prediction.assigned[label]);
       bar.style.width = `${100 * probability}%`;
+      fill(flag, flagged.has(label) && labelFlagWording(this.#model, label, flagged.get(label)));
       value.textContent = percent(probability);
       change.textContent = moved ? `${moved > 0 ? "▲" : "▼"} ${Math.abs(moved)}` : "";
     }
@@ -73,11 +80,12 @@ export class Bars {
 
   #row(label) {
     if (!this.#rows.has(label)) {
-      const [bar, tick, details] = ["bar", "tick", "details"].map((name) =>
+      const [bar, tick, flag, details] = ["bar", "tick", "flag", "details"].map((name) =>
         element("span", { class: name }),
       );
       const [value, change] = ["value", "change"].map((name) => element("bdi", { class: name }));
-      tick.style.insetInlineStart = `${100 * this.#model.thresholds[label]}%`;
+      if (this.#model.description.schema.exclusive) tick.hidden = true;
+      else tick.style.insetInlineStart = `${100 * this.#model.thresholds[label]}%`;
       const name = element("bdi", { class: "name" }, labelWording(this.#model, label));
       const tag = element("span", { class: "tag" }, say("leans_yes"));
       const item = element(
@@ -87,9 +95,10 @@ export class Bars {
         change,
         value,
         element("span", { class: "track", "aria-hidden": "true" }, bar, tick),
+        flag,
         details,
       );
-      this.#rows.set(label, { item, bar, value, change, details });
+      this.#rows.set(label, { item, bar, value, change, flag, details });
     }
     return this.#rows.get(label);
   }

@@ -6,7 +6,7 @@ import { csvRow, fhirResponse } from "./formats.js";
 import { keepingCard } from "./keeping.js";
 import { answersCard, openCard } from "./lists.js";
 import { questionForm } from "./question.js";
-import { consultationVerdict, showVerdict, verdictBox } from "./verdict.js";
+import { consultationVerdict, showAlerts, showVerdict, verdictBox } from "./verdict.js";
 import { Visit } from "./visit.js";
 import { itemAnswerWording, itemWording } from "./wording.js";
 import { say } from "./words.js";
@@ -17,7 +17,7 @@ export class Consultation {
   #onEntry;
   #chosen = null; // an item from the list, to put before the model's own choice
   #correcting = null;
-  #finished = false;
+  #stops = null; // true or false once the user has overruled the model on when to stop
   #parts;
 
   constructor(model, onEntry) {
@@ -33,6 +33,7 @@ export class Consultation {
     const card = (id, ...children) =>
       element("section", { id, class: "card", "aria-label": say(id) }, children);
     const parts = (this.#parts = {
+      alerts: element("section", { id: "alerts", class: "card wide", role: "alert", hidden: "" }),
       question: card("question"),
       verdict: verdictBox(),
       bars: new Bars(this.#model),
@@ -56,6 +57,7 @@ export class Consultation {
     parts.keeping.hidden = parts.answers.element.hidden = true;
     fill(
       main,
+      parts.alerts,
       parts.question,
       assessment,
       parts.keeping,
@@ -69,8 +71,7 @@ export class Consultation {
 
   summary() {
     const visit = this.#visit;
-    const { answered, items, answers, skipped, prediction, reference, time } = visit;
-    const wording = (item) => [itemWording(item), itemAnswerWording(item, answers)];
+    const { answered, items, skipped, prediction, reference, time } = visit;
     return {
       model: this.#model,
       prediction,
@@ -78,18 +79,24 @@ export class Consultation {
       time,
       unfinished: !this.#ended,
       verdict: this.#verdict(),
-      answers: items.filter((item) => answered.includes(item)).map(wording),
-      skipped: items.filter((item) => skipped.has(item)).map(itemWording),
+      alerts: this.#worded(visit.alerts),
+      answers: this.#worded(items.filter((item) => answered.includes(item))),
+      skipped: skipped.map(itemWording),
     };
   }
 
+  #worded(items) {
+    return items.map((item) => [itemWording(item), itemAnswerWording(item, this.#visit.record)]);
+  }
+
   get #ended() {
-    return !this.#chosen && (this.#finished || !this.#visit.next);
+    const { next, done } = this.#visit;
+    return !this.#chosen && (!next || (this.#stops ?? done));
   }
 
   #verdict() {
-    const { prediction, missing } = this.#visit;
-    const progress = { ended: this.#ended, missing: missing.map(itemWording) };
+    const { prediction, missing, byTheRule } = this.#visit;
+    const progress = { ended: this.#ended, missing: missing.map(itemWording), byTheRule };
     return consultationVerdict(this.#model, prediction, progress);
   }
 
@@ -97,12 +104,12 @@ export class Consultation {
     this.#visit.answer(item, cells);
     this.#onEntry();
     this.#leave(item);
-    this.#assess();
   }
 
   #leave(item) {
     if (this.#chosen === item) this.#chosen = null;
     if (this.#correcting === item) this.#correcting = null;
+    this.#assess();
   }
 
   /** Until the model has run, the old question takes no second answer and nothing can be kept. */
@@ -118,9 +125,13 @@ export class Consultation {
   }
 
   #show() {
-    const { question, verdict, bars, keeping, answers, open } = this.#parts;
+    const { alerts, question, verdict, bars, keeping, answers, open } = this.#parts;
     const { prediction, before, next } = this.#visit;
     const judged = this.#verdict();
+    const signs = this.#worded(this.#visit.alerts);
+    // A screen reader would read out an unchanged alert again.
+    const changed = alerts.dataset.signs !== String(signs);
+    if (changed) showAlerts(alerts, signs).dataset.signs = signs;
     showVerdict(verdict, judged);
     bars.show(prediction, { groups: judged.groups, before: this.#ended ? null : before });
     answers.show();
@@ -132,6 +143,7 @@ export class Consultation {
     const field = !matchMedia("(pointer: coarse)").matches && question.querySelector("#field");
     (field || question.querySelector("h2")).focus({ preventScroll: true });
     question.scrollIntoView({ block: "nearest" });
+    if (changed) alerts.scrollIntoView({ block: "nearest" });
   }
 
   #form(item) {
@@ -140,11 +152,10 @@ export class Consultation {
       const leave = () => {
         action();
         this.#leave(item);
-        this.#show();
       };
       return button({ id: key, ...attributes }, leave, say(key));
     };
-    const finish = () => (this.#finished = true);
+    const finish = () => (this.#stops = true);
     const others =
       item === this.#correcting
         ? [leaving("cancel", () => visit.forgetDraft(item))]
@@ -157,7 +168,7 @@ export class Consultation {
     if (item === this.#correcting) caption = "correcting";
     return questionForm({
       item,
-      given: new Map([...visit.answers, ...visit.drafts]),
+      given: new Map([...visit.record, ...visit.drafts]),
       caption: say(caption),
       others,
       onAnswer: (cells) => this.#answer(item, cells),
@@ -166,14 +177,16 @@ export class Consultation {
   }
 
   #ending() {
-    const { answered, skipped, next } = this.#visit;
+    const { answered, skipped, next, done } = this.#visit;
     const resume = () => {
-      this.#finished = false;
+      this.#stops = false;
       this.#show();
     };
-    const counts = { answered: answered.length, skipped: skipped.size };
+    const counts = { answered: answered.length, skipped: skipped.length };
+    const reason = !next ? "no_more_questions" : done ? "enough_asked" : "finished";
     return [
-      element("h2", { tabindex: "-1" }, say(next ? "finished" : "no_more_questions")),
+      element("h2", { tabindex: "-1" }, say(reason)),
+      reason === "enough_asked" && element("p", { class: "muted" }, say("enough_asked_why")),
       element("p", { class: "muted" }, say("counts", counts)),
       next && element("div", { class: "actions" }, button({ id: "resume" }, resume, say("resume"))),
     ];

@@ -17,20 +17,20 @@ export function csvRow({ model, prediction, verdict, time, reference }, visit) {
   const { questions, schema, identity } = model.description;
   const { delimiter, decimal } = schema.reading;
   const answer = (question, column) => {
-    const cell = visit.answers.get(column) ?? "";
+    const cell = visit.record.get(column) ?? "";
     if (question.kind === "text") return inert(cell);
     return question.kind === "numeric" && decimal === "," ? cell.replace(".", ",") : cell;
   };
   const joined = (labels) => inert(labels.map((label) => model.labels[label]).join("|"));
-  const groups = [...(verdict.groups ?? [])];
   const cells = [
     [schema.id ?? "plugdx_reference", inert(reference.trim())],
     ...questions.flatMap((q) => q.columns.map((column) => [column, answer(q, column)])),
     ["plugdx_time", localTime(time)],
     ["plugdx_model", identity],
-    ["plugdx_skipped", inert([...visit.skipped].map((item) => item.name).join("|"))],
-    ["plugdx_likely", joined(groups[0]?.[1] ?? [])],
-    ["plugdx_open", joined(groups[1]?.[1] ?? [...(groups.length ? [] : model.labels.keys())])],
+    ["plugdx_skipped", inert(visit.skipped.map((item) => item.name).join("|"))],
+    ["plugdx_likely", joined(verdict.likely ?? [])],
+    ["plugdx_open", joined(verdict.open ?? [...model.labels.keys()])],
+    ["plugdx_alerts", inert(visit.alerts.map((item) => item.name).join("|"))],
     ["plugdx_flags", prediction.flags.map((flag) => flag.join(":")).join("|")],
   ];
   const line = (side) => cells.map((pair) => quoted(pair[side])).join(delimiter ?? ",");
@@ -40,12 +40,12 @@ export function csvRow({ model, prediction, verdict, time, reference }, visit) {
 /** A skipped question is an item without an answer. The result is in the narrative. */
 export function fhirResponse(summary, visit) {
   const { model, time, unfinished } = summary;
-  const { answered, answers, skipped } = visit;
+  const { answered, record, skipped } = visit;
   const reference = summary.reference.trim();
   const item = (one) => ({
     linkId: one.name,
     text: itemWording(one),
-    answer: skipped.has(one) ? undefined : fhirAnswers(one, answers),
+    answer: skipped.includes(one) ? undefined : fhirAnswers(one, record),
   });
   const narrative = element("div", {}, element("pre", {}, asText(summary)));
   const response = {
@@ -59,7 +59,7 @@ export function fhirResponse(summary, visit) {
       identifier: { value: model.description.identity },
       display: "plugdx",
     },
-    item: visit.items.filter((one) => answered.includes(one) || skipped.has(one)).map(item),
+    item: visit.items.filter((one) => answered.includes(one) || skipped.includes(one)).map(item),
   };
   const text = `${JSON.stringify(response, null, 2)}\n`;
   return { text, extension: "json", type: "application/fhir+json" };

@@ -17,35 +17,43 @@ function itemList(row) {
   });
 }
 
-/** { element, show() }. The latest answer comes first, after any that are flagged. */
+/** { element, show() }. The latest answer comes first, after any set aside or flagged. */
 export function answersCard(visit, { onCorrect, onRetract }) {
-  const flagged = (item) => visit.prediction.flags.some(([, name]) => name === item.question.name);
+  const flagged = (item) =>
+    visit.alerts.includes(item) ||
+    visit.prediction.flags.some(([, name]) => item.questions.some((q) => q.name === name));
   const list = itemList((item) => {
     const wording = itemWording(item);
     const action = (name, act) =>
       button({ class: "quiet", "aria-label": `${name} ${wording}` }, () => act(item), name);
+    const [aside, calculated] = [visit.setAside.includes(item), visit.calculated.includes(item)];
+    const answer = itemAnswerWording(item, aside ? visit.answers : visit.record);
     return element(
       "li",
-      { "data-question": item.name, class: flagged(item) && "flagged" },
+      { "data-question": item.name, class: aside ? "aside" : flagged(item) && "flagged" },
       element(
         "div",
         { class: "answer" },
         element("p", { class: "muted" }, element("bdi", {}, wording)),
-        element(
-          "p",
-          { class: "given" },
-          element("bdi", {}, itemAnswerWording(item, visit.answers)),
-        ),
+        element("p", { class: "given" }, element("bdi", {}, answer)),
+        (aside || calculated) &&
+          element("p", { class: "muted" }, say(aside ? "set_aside" : "calculated")),
       ),
-      element("div", {}, action(say("correct"), onCorrect), action(say("retract"), onRetract)),
+      element(
+        "div",
+        {},
+        !aside && action(say("correct"), onCorrect),
+        !calculated && action(say("retract"), onRetract),
+      ),
     );
   });
   const heading = element("h2", { class: "caption" });
   const card = element("section", { id: "answers", class: "card" }, heading, list.element);
   const show = () => {
-    const items = visit.answered.reverse().sort((one, other) => flagged(other) - flagged(one));
+    const answered = visit.answered.reverse().sort((one, other) => flagged(other) - flagged(one));
+    const items = [...visit.setAside, ...answered];
     card.hidden = !items.length;
-    heading.textContent = say("answers", { count: items.length });
+    heading.textContent = say("answers", { count: answered.length });
     list.show(items, FEW);
   };
   return { element: card, show };
@@ -58,7 +66,8 @@ export function openCard(visit, onChoose) {
       card.open = false;
       onChoose(item);
     };
-    const tag = visit.skipped.has(item) && element("span", { class: "muted" }, say("skipped_tag"));
+    const tag =
+      visit.skipped.includes(item) && element("span", { class: "muted" }, say("skipped_tag"));
     return element(
       "li",
       { "data-question": item.name },

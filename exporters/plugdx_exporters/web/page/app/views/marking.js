@@ -6,7 +6,7 @@ import { button, element, fill } from "./elements.js";
 import { labelWording } from "./wording.js";
 import { say } from "./words.js";
 
-const MOST_QUOTED = 3;
+const MOST_QUOTED = 2;
 
 /** `found` is from `evidence`. A code's quotes are a button that marks its words alone in `card`. */
 export function showEvidence({ model, record, found, bars, card }) {
@@ -19,16 +19,37 @@ export function showEvidence({ model, record, found, bars, card }) {
     fill(card, markedNotes(model, record, shown));
   };
   for (const [label, spans] of found) {
-    const quotes = [...new Set(spans.map((span) => `“${span.text}”`))].slice(0, MOST_QUOTED);
+    const quotes = statements(spans).slice(0, MOST_QUOTED).map(quote);
     if (!quotes.length) continue;
     const pick = () => {
       choose(label);
       card.querySelector("mark").scrollIntoView({ block: "nearest" });
     };
-    buttons.set(label, button({ class: "quiet quotes", dir: "auto" }, pick, quotes.join(" ")));
+    buttons.set(label, button({ class: "quiet quotes" }, pick, quotes));
     bars.annotate(label, buttons.get(label));
   }
   choose(null);
+}
+
+/** The spans of each statement, with that of the strongest span first. */
+function statements(spans) {
+  const key = (span) => `${(span.statement ?? span).start} ${span.column}`;
+  return [...new Set(spans.map(key))].map((one) => spans.filter((span) => key(span) === one));
+}
+
+/** A word is never quoted without its statement, which may deny it. */
+function quote(spans) {
+  const [{ column, context = "affirmed", statement = spans[0] }] = spans;
+  const own = within(spans, column).map(({ start, end }) => ({
+    start: start - statement.start,
+    end: end - statement.start,
+  }));
+  return element(
+    "span",
+    { dir: "auto" },
+    element("q", {}, marked(statement.text, own, "strong")),
+    context !== "affirmed" && element("span", { class: "context" }, say(`context_${context}`)),
+  );
 }
 
 function markedNotes(model, record, found) {
@@ -41,21 +62,18 @@ function markedNotes(model, record, found) {
     element("h3", {}, element("bdi", {}, heading)),
     element("p", { class: "muted" }, say(spans.length ? "evidence_found" : "evidence_none")),
     ...notes.map(([column, note]) =>
-      element("p", { class: "marked", dir: "auto" }, marked(note, within(spans, column))),
+      element("p", { class: "marked", dir: "auto" }, marked(note, within(spans, column), "mark")),
     ),
   ];
 }
 
 /** A note's text with its spans marked. Those of different labels may overlap. */
-function marked(note, spans) {
+function marked(note, spans, tag) {
   const parts = [];
   let done = 0;
   for (const { start, end } of spans) {
     if (end <= done) continue;
-    parts.push(
-      note.slice(done, start),
-      element("mark", {}, note.slice(Math.max(start, done), end)),
-    );
+    parts.push(note.slice(done, start), element(tag, {}, note.slice(Math.max(start, done), end)));
     done = end;
   }
   return [...parts, note.slice(done)];

@@ -63,7 +63,7 @@ export class Note {
   /** The codes without the note, which is kept where it was written. */
   summary() {
     const { reference } = this;
-    const kept = { model: this.#model, reference, answers: [], skipped: [] };
+    const kept = { model: this.#model, reference, alerts: [], answers: [], skipped: [] };
     return this.#result && { ...kept, ...this.#result };
   }
 

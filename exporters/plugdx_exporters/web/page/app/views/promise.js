@@ -1,19 +1,29 @@
 // What the model's certificate promises of a result, as sentences to stand beside it.
 
+import { recordFlags } from "./standing.js";
 import { exactPercent, percent, say } from "./words.js";
 
-export function promiseWording({ description }, prediction) {
-  const { certificate, pipeline } = description;
-  if (!certificate) return [say("promise_none")];
-  if (pipeline === "modn") return [say("promise_whole_records")];
-  if (prediction.abstain) return [say("promise_not_this")];
+/** `byTheRule`: a consultation took the model's own questions, and stopped when the model did. */
+export function isCovered({ description: { certificate, pipeline } }, prediction, byTheRule) {
+  if (!certificate || prediction.abstain || recordFlags(prediction).length) return false;
+  return pipeline !== "modn" || Boolean(certificate.consultations && byTheRule);
+}
+
+/** { lines, terms }. The terms are the certificate's own sentences, which are in English. */
+export function promiseWording(model, prediction, byTheRule) {
+  const { certificate, pipeline } = model.description;
+  if (!certificate) return { lines: [say("promise_none")] };
+  const terms = [certificate.statement, certificate.observed, certificate.assumption];
+  if (!isCovered(model, prediction, byTheRule)) {
+    let reason = "promise_not_this";
+    if (pipeline === "modn" && !byTheRule) reason = "promise_other_questions";
+    if (pipeline === "modn" && !certificate.consultations) reason = "promise_whole_records";
+    return { lines: [say(reason)], terms };
+  }
   const { promise = "risk", confidence, error } = certificate;
-  const terms = { rate: exactPercent(certificate[promise]), confidence: exactPercent(confidence) };
-  return [
-    say(`promise_by_${promise === "risk" ? error : promise}`, terms),
-    observed(certificate),
-    say("promise_same_source"),
-  ];
+  const rates = { rate: exactPercent(certificate[promise]), confidence: exactPercent(confidence) };
+  const promised = say(`promise_by_${promise === "risk" ? error : promise}`, rates);
+  return { lines: [promised, observed(certificate), say("promise_same_source")], terms };
 }
 
 /** What the records behind the certificate showed. An older one did not keep it. */

@@ -21,7 +21,7 @@ const MOST_BUTTONS = 8;
  */
 export function questionForm({ item, given, caption, others, onAnswer, onDraft }) {
   const { question } = item;
-  const byButton = question.kind === "categorical" && question.categories.length <= MOST_BUTTONS;
+  const byButton = question.kind === "categorical" && offered(question).length <= MOST_BUTTONS;
   const control = question.multiple ? tickBoxes : byButton ? choiceButtons : typedField;
   const { parts, submit, draft } = control(item, given, onAnswer);
   const submitted = (event) => {
@@ -115,8 +115,8 @@ function readTyped(question, typed) {
   if (!typed) return { objection: say("typed_nothing") };
   if (question.kind !== "numeric") return { cell: typed };
   const example = decimal(+question.quantiles[question.quantiles.length >> 1].toPrecision(3));
-  const refuse = (reason) => ({
-    objection: `${say(reason)} ${say("typed_example", { example: withUnit(question, example) })}`,
+  const refuse = (reason, values) => ({
+    objection: `${say(reason, values)} ${say("typed_example", { example: withUnit(question, example) })}`,
   });
   try {
     const { value, flag } = codeAnswer(question, typed);
@@ -126,6 +126,10 @@ function readTyped(question, typed) {
     return { cell, objection: flag && say("typed_odd", values) };
   } catch (error) {
     if (!(error instanceof BadCell)) throw error;
+    const limit = { below_min: question.min, above_max: question.max }[error.reason];
+    if (limit !== undefined) {
+      return refuse(`typed_${error.reason}`, { limit: withUnit(question, decimal(limit)) });
+    }
     return refuse(error.reason === "ambiguous" ? "typed_ambiguous" : "typed_no_number");
   }
 }

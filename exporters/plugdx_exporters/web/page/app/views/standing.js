@@ -1,30 +1,47 @@
 // Where each label stands, judged by itself. Never more assured than Python's prediction.
 
+const ABOUT_LABELS = ["denied", "family", "hypothetical", "retired"];
+
+/** The flags that cast doubt on the whole record, as [kind, question]. */
+export function recordFlags({ flags }) {
+  return flags.filter(([kind]) => !ABOUT_LABELS.includes(kind));
+}
+
+/** The kinds of flag that name a label, by the label's place. */
+export function labelFlags(model, { flags }) {
+  const about = flags.filter(([kind]) => ABOUT_LABELS.includes(kind));
+  return new Map(about.map(([kind, label]) => [model.labels.indexOf(label), kind]));
+}
+
 /** The labels' places, from the likeliest down. */
 export function ranked({ probabilities }) {
   return [...probabilities.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
 }
 
 /**
- * A Map from the key of a group's words to its labels, from the likeliest down. The last group
- * holds the labels that need no attention.
+ * { likely, open, groups }, each from the likeliest label down. `groups` is a Map from the key of
+ * a heading to its labels; the last holds those that need no attention. Labels are only called
+ * sure if the result is `covered` by the certificate.
  */
-export function standing(model, prediction) {
-  const { probabilities, assigned } = prediction;
+export function standing(model, prediction, covered) {
+  const { probabilities, assigned, differential } = prediction;
   const { doubt, ruled_out: ruledOut, pipeline } = model.description;
-  const likely = (label) => assigned[label] && 1 - probabilities[label] <= doubt;
-  const any = () => true;
-  let tests;
-  if (pipeline === "modn") {
-    const open = (label) => assigned[label] || probabilities[label] >= ruledOut;
-    tests = { likely, open, ruled_out: any };
-  } else {
-    tests = { codes_likely: likely, codes_doubtful: (label) => assigned[label], codes_other: any };
-  }
-  const keys = Object.keys(tests);
-  const groups = new Map(keys.map((key) => [key, []]));
-  for (const label of ranked(prediction)) {
-    groups.get(keys.find((key) => tests[key](label))).push(label);
-  }
-  return groups;
+  const [order, flagged] = [ranked(prediction), labelFlags(model, prediction)];
+  const sure = covered && prediction.sure;
+  const clear = (label) => assigned[label] && 1 - probabilities[label] <= doubt;
+  const isLikely = (label) => (sure ? sure.includes(label) : clear(label) && !flagged.has(label));
+  const isOpen = (label) =>
+    differential
+      ? differential.includes(label)
+      : assigned[label] ||
+        flagged.has(label) ||
+        (pipeline === "modn" && probabilities[label] >= ruledOut);
+  const [likely, open, rest] = [[], [], []];
+  for (const label of order) (isLikely(label) ? likely : isOpen(label) ? open : rest).push(label);
+
+  const keys = pipeline === "modn" ? ["open", "ruled_out"] : ["to_check", "not_suggested"];
+  const groups = differential
+    ? { differential: [...likely, ...open], outside_differential: rest }
+    : { [sure ? "sure" : "likely"]: likely, [keys[0]]: open, [keys[1]]: rest };
+  return { likely, open, groups: new Map(Object.entries(groups)) };
 }

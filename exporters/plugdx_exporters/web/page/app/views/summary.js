@@ -1,24 +1,27 @@
 // A result as people keep it: as text, and as a sheet to print.
 //
-// A summary is { model, prediction, verdict, reference, time, unfinished, answers, skipped }, with
-// the answers as pairs of wordings.
+// A summary is { model, prediction, verdict, reference, time, unfinished, alerts, answers,
+// skipped }, with the alerts and answers as pairs of wordings.
 
 import { element } from "./elements.js";
-import { ranked } from "./standing.js";
-import { showVerdict } from "./verdict.js";
-import { groupWording, identityWording, labelWording } from "./wording.js";
+import { labelFlags, ranked } from "./standing.js";
+import { showAlerts, showVerdict } from "./verdict.js";
+import { groupWording, identityWording, labelFlagWording, labelWording } from "./wording.js";
 import { dateAndTime, isolated, listed, percent, say } from "./words.js";
 
 const MOST_OTHERS = 12; // of the labels that need no attention
 const MOST_IN_TWO_COLUMNS = 40;
 
 export function asText(summary) {
-  const { verdict, answers, skipped } = summary;
-  const { heading, warnings = [], lines = [], promise = [] } = verdict;
+  const { verdict, alerts, answers, skipped } = summary;
+  const { heading, warnings = [], lines = [], promise } = verdict;
   const pair = ([name, value]) => say("pair", { name, value });
   const paragraphs = [
     [document.title, ...facts(summary)],
-    [heading, ...warnings, ...lines, ...promise],
+    alerts.length
+      ? [say("danger"), ...alerts.map((x) => `- ${pair(x)}`), say("danger_advice")]
+      : [],
+    [heading, ...warnings, ...lines, ...(promise?.lines ?? [])],
     ...results(summary).map(({ title, rows, more }) => [
       title,
       ...rows.map(([name, probability]) => `- ${pair([name, percent(probability)])}`),
@@ -38,7 +41,7 @@ export function asText(summary) {
 /** The elements that are printed in place of the page's cards. */
 export function sheet(summary) {
   if (!summary) return [];
-  const { verdict, answers, skipped } = summary;
+  const { verdict, alerts, answers, skipped } = summary;
   const row = (name, ...rest) => element("li", {}, element("bdi", {}, name), ...rest);
   const result = ([name, probability]) => {
     const bar = element("span", { class: "bar" });
@@ -49,6 +52,7 @@ export function sheet(summary) {
   const many = answers.length > MOST_IN_TWO_COLUMNS;
   return [
     element("p", {}, facts(summary).map(isolated).join(" · ")),
+    showAlerts(element("div", { class: "alerts" }), alerts),
     showVerdict(element("div", { class: "verdict" }), verdict),
     ...results(summary).flatMap(({ title, rows, more }) => [
       element("h3", {}, title),
@@ -79,12 +83,15 @@ function facts({ model, reference, time, unfinished }) {
 function results({ model, prediction, verdict }) {
   if (!prediction.usable) return [];
   const groups = [...(verdict.groups ?? [["probabilities", ranked(prediction)]])];
+  const flagged = labelFlags(model, prediction);
   const sections = groups.map(([key, labels], place) => {
     const kept = place === groups.length - 1 ? labels.slice(0, MOST_OTHERS) : labels;
-    const name = (label) =>
-      key === "open" && prediction.assigned[label]
-        ? `${labelWording(model, label)} (${say("leans_yes")})`
-        : labelWording(model, label);
+    const name = (label) => {
+      const remark = flagged.has(label)
+        ? labelFlagWording(model, label, flagged.get(label))
+        : key === "open" && prediction.assigned[label] && say("leans_yes");
+      return labelWording(model, label) + (remark ? ` (${remark})` : "");
+    };
     return {
       title: groupWording(model, key),
       rows: kept.map((label) => [name(label), prediction.probabilities[label]]),

@@ -1,19 +1,19 @@
 // What a prediction comes to, and how far it can be leaned on.
 //
-// A verdict is { state, heading, lines, warnings, promise, groups }. Its state is "person" whenever
-// Python abstains or flags, "clear" if no label is in doubt, and otherwise "open".
+// A verdict is { state, heading, lines, warnings, promise } and what `standing` gives. Its state is
+// "person" whenever Python abstains or flags, "clear" if no label is in doubt, and else "open".
 
 import { element, fill } from "./elements.js";
-import { promiseWording } from "./promise.js";
-import { ranked, standing } from "./standing.js";
+import { isCovered, promiseWording } from "./promise.js";
+import { ranked, recordFlags, standing } from "./standing.js";
 import { flagWording, labelWording } from "./wording.js";
 import { listed, percent, say } from "./words.js";
 
 const MOST_NAMED = 4;
 
 /** `missing` are the wordings of required questions that have no answer. */
-export function consultationVerdict(model, prediction, { ended, missing }) {
-  const warnings = prediction.flags.map((flag) => flagWording(model, flag));
+export function consultationVerdict(model, prediction, { ended, missing, byTheRule }) {
+  const warnings = recordFlags(prediction).map((flag) => flagWording(model, flag));
   if (ended && missing.length) warnings.push(say("required_missing", { names: listed(missing) }));
   if (warnings.length) {
     return { state: "person", heading: say("clinician"), lines: [say("undecided")], warnings };
@@ -21,68 +21,82 @@ export function consultationVerdict(model, prediction, { ended, missing }) {
   if (!prediction.usable) {
     return { state: "open", heading: say("nothing_yet"), lines: [say("nothing_yet_bars")] };
   }
-  const groups = standing(model, prediction);
-  const [likely, open] = [...groups.values()].map((labels) => named(model, labels));
-  if (!ended)
+  if (!ended) {
     return { state: "open", heading: say("likeliest_so_far", likeliest(model, prediction)) };
-  const leaning = named(
+  }
+  const stands = standing(model, prediction, isCovered(model, prediction, byTheRule));
+  const { heading, lines } = (prediction.differential ? oneOfMany : eachByItself)(
     model,
-    groups.get("open").filter((label) => prediction.assigned[label]),
+    prediction,
+    stands,
   );
-  let heading = say(open ? "none_likely" : "none_of_the_diagnoses");
-  if (leaning) heading = say("leaning_names", { names: leaning });
-  if (likely) heading = say("likely_names", { names: likely });
   return {
-    state: prediction.abstain ? "person" : open ? "open" : "clear",
+    ...stands,
+    state: prediction.abstain ? "person" : stands.open.length ? "open" : "clear",
     heading,
-    lines: [
-      open && say("open_names", { names: open }),
-      prediction.abstain && say("over_cutoff_consultation"),
-      !likely && say("other_causes"),
-    ],
-    promise: promiseWording(model, prediction),
-    groups,
+    lines: [...lines, prediction.abstain && say("over_cutoff_consultation")],
+    promise: promiseWording(model, prediction, byTheRule),
   };
 }
 
 export function noteVerdict(model, prediction) {
   const review = { state: "person", heading: say("needs_review") };
-  const warnings = prediction.flags.map((flag) => flagWording(model, flag));
+  const warnings = recordFlags(prediction).map((flag) => flagWording(model, flag));
   if (!prediction.usable) return { ...review, lines: [say("no_known_word")], warnings };
-  const groups = standing(model, prediction);
-  const promise = promiseWording(model, prediction);
-  if (warnings.length) return { ...review, warnings, groups };
-  if (prediction.abstain) return { ...review, lines: [say("over_cutoff_note")], promise, groups };
-  const [likely, doubtful] = [...groups.values()];
-  const count = likely.length + doubtful.length;
-  // A promise about each yes or no decision is kept even if every note has a wrong code.
-  const vouched =
-    model.description.cutoff !== null && model.description.certificate?.error !== "label";
+  const covered = isCovered(model, prediction);
+  const stands = {
+    ...standing(model, prediction, covered),
+    promise: promiseWording(model, prediction),
+  };
+  if (warnings.length) return { ...stands, ...review, warnings };
+  if (prediction.abstain) return { ...stands, ...review, lines: [say("over_cutoff_note")] };
+  // A promise about each yes or no is kept even if every note has a wrong code.
+  const vouched = covered && model.description.certificate.error === "record";
   return {
-    state: vouched && !doubtful.length ? "clear" : "open",
-    heading: count ? say("codes_suggested", { count }) : say("codes_none"),
-    lines: [doubtful.length > 0 && say("codes_to_check", { names: named(model, doubtful) })],
-    promise,
-    groups,
+    ...stands,
+    ...(prediction.differential ? oneOfMany : codes)(model, prediction, stands),
+    state: vouched && !stands.open.length ? "clear" : "open",
   };
 }
 
-export function verdictBox() {
-  return element("div", { id: "verdict", role: "status" });
+function eachByItself(model, prediction, { likely, open }) {
+  const leaning = open.filter((label) => prediction.assigned[label]);
+  const [key, leading] = likely.length ? ["likely_names", likely] : ["leaning_names", leaning];
+  const others = open.filter((label) => !leading.includes(label));
+  const none = open.length ? "none_likely" : "none_of_the_diagnoses";
+  return {
+    heading: leading.length ? say(key, { names: named(model, leading) }) : say(none),
+    lines: [
+      others.length > 0 && say("open_names", { names: named(model, others) }),
+      !likely.length && say("other_causes"),
+    ],
+  };
 }
 
-export function showVerdict(box, { state, heading, lines = [], warnings = [], promise = [] }) {
-  const paragraphs = (texts, attributes) =>
-    texts.filter(Boolean).map((text) => element("p", attributes, text));
-  box.dataset.state = state;
-  fill(
-    box,
-    element("h2", {}, heading),
-    paragraphs(warnings, { class: "flag" }),
-    paragraphs(lines),
-    promise.length > 0 && element("div", { class: "promise" }, paragraphs(promise)),
-  );
-  return box;
+function oneOfMany(model, prediction, { likely }) {
+  const { differential, probabilities } = prediction;
+  const together = differential.reduce((sum, label) => sum + probabilities[label], 0);
+  const others = differential.slice(1);
+  return {
+    heading: likely.length
+      ? say("likely_names", { names: named(model, likely) })
+      : say("likeliest", likeliest(model, prediction)),
+    lines: [
+      others.length > 0 && say("open_names", { names: named(model, others) }),
+      say("differential_covers", { probability: percent(together) }),
+      say("other_causes"),
+    ],
+  };
+}
+
+function codes(model, prediction, { likely, open, groups }) {
+  const counts = { sure: likely.length, rest: open.length };
+  if (groups.has("sure")) return { heading: say("codes_sure_and_rest", counts) };
+  const count = prediction.assigned.filter(Boolean).length;
+  return {
+    heading: count ? say("codes_suggested", { count }) : say("codes_none"),
+    lines: [open.length > 0 && say("codes_to_check", { count: open.length })],
+  };
 }
 
 function likeliest(model, prediction) {
@@ -97,4 +111,37 @@ function named(model, labels) {
   const names = labels.slice(0, MOST_NAMED).map((label) => labelWording(model, label));
   const count = labels.length - names.length;
   return count ? say("and_more", { names: listed(names), count }) : listed(names);
+}
+
+export function verdictBox() {
+  return element("div", { id: "verdict", role: "status" });
+}
+
+export function showVerdict(box, { state, heading, lines = [], warnings = [], promise }) {
+  const paragraphs = (texts, attributes) =>
+    texts.filter(Boolean).map((text) => element("p", attributes, text));
+  const terms = () =>
+    element(
+      "details",
+      {},
+      element("summary", {}, say("promise_terms")),
+      paragraphs(promise.terms, { lang: "en", dir: "ltr" }),
+    );
+  box.dataset.state = state;
+  return fill(
+    box,
+    element("h2", {}, heading),
+    paragraphs(warnings, { class: "flag" }),
+    paragraphs(lines),
+    promise &&
+      element("div", { class: "promise" }, paragraphs(promise.lines), promise.terms && terms()),
+  );
+}
+
+/** Fills `box` with the danger signs, each a pair of wordings, or hides it if there is none. */
+export function showAlerts(box, alerts) {
+  box.hidden = !alerts.length;
+  const sign = ([name, value]) => element("p", { class: "given" }, say("pair", { name, value }));
+  const advice = element("p", {}, say("danger_advice"));
+  return fill(box, !box.hidden && [element("h2", {}, say("danger")), ...alerts.map(sign), advice]);
 }

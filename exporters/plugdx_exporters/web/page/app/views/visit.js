@@ -8,16 +8,26 @@ export class Visit {
   answers = new Map();
   /** Column -> what was typed or ticked, and not yet given as the answer. */
   drafts = new Map();
-  skipped = new Set();
   reference = "";
   time = new Date();
-  /** What the model last said: its prediction, the one before, and the items left, best first. */
+
+  // What the model last said.
+  /** The answers that count: with those that are calculated, and without those set aside. */
+  record = new Map();
   prediction;
   before;
+  /** Whether no question is worth asking. */
+  done = false;
+  // Lists of items. Those that are unanswered apply now, and have the best first.
   unanswered = [];
+  alerts = [];
+  calculated = [];
+  setAside = [];
 
   #model;
   #items;
+  #skipped = new Set();
+  #steered = false;
   #turn = 0;
 
   constructor(model) {
@@ -36,11 +46,20 @@ export class Visit {
 
   /** The items that have an answer, in the order given. */
   get answered() {
-    return this.#itemsOf(this.answers.keys());
+    return this.#itemsOf(this.record.keys());
+  }
+
+  get skipped() {
+    return this.unanswered.filter((item) => this.#skipped.has(item));
   }
 
   get next() {
-    return this.unanswered.find((item) => !this.skipped.has(item));
+    return this.unanswered.find((item) => !this.#skipped.has(item));
+  }
+
+  /** Whether the model chose every question and when to stop, as in a certified consultation. */
+  get byTheRule() {
+    return !this.#steered && (this.done || !this.next);
   }
 
   /** The required items that have no answer. */
@@ -50,14 +69,16 @@ export class Visit {
 
   /** No cells at all retract the item's answer. */
   answer(item, cells) {
+    const corrects = cells.size > 0 && this.answered.includes(item);
+    this.#steered ||= !corrects && (this.done || item !== this.next);
     for (const column of item.columns) this.answers.delete(column);
     for (const [column, cell] of cells) this.answers.set(column, cell);
     this.forgetDraft(item);
-    this.skipped.delete(item);
+    this.#skipped.delete(item);
   }
 
   skip(item) {
-    this.skipped.add(item);
+    this.#skipped.add(item);
     this.forgetDraft(item);
   }
 
@@ -72,6 +93,7 @@ export class Visit {
     const ranked = await suggest(this.#model, record);
     if (turn !== this.#turn) return false;
     [this.before, this.prediction] = [this.prediction, prediction];
+    this.record = record;
     this.unanswered = this.#itemsOf(ranked);
     this.time = new Date();
     return true;

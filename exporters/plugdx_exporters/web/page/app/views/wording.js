@@ -49,11 +49,13 @@ export function yesOrNo(question, cell) {
   return /\d/.test(cell) && !/[?؟？]\s*$/.test(question.wording ?? "") ? null : boolean(cell);
 }
 
-/** The answers to offer: in the order of the question's choices, and the rest as 1, 2, 10. */
+/** The answers to offer, seen in training or not: in the choices' order, the rest as 1, 2, 10. */
 export function offered(question) {
   const place = (cell) => choicePlace(question, cell) + 1 || Infinity;
   const byValue = (one, other) => Number(one) - Number(other) || NATURAL.compare(one, other);
-  return [...question.categories].sort((a, b) => place(a) - place(b) || byValue(a, b));
+  const places = question.categories.map((cell) => choicePlace(question, cell));
+  const unseen = question.choice_order.filter((_, i) => !places.includes(i));
+  return [...question.categories, ...unseen].sort((a, b) => place(a) - place(b) || byValue(a, b));
 }
 
 function choicePlace(question, cell) {
@@ -80,6 +82,13 @@ export function flagWording(model, [kind, name]) {
   const values = { kind, question: question ? columnWording(question) : name };
   if (kind === "out_of_range") Object.assign(values, trainedRange(question));
   return say(canSay(`flag_${kind}`) ? `flag_${kind}` : "flag_other", values);
+}
+
+/** What must be said of a code wherever it is shown. */
+export function labelFlagWording(model, label, kind) {
+  const successors = model.description.retired?.[model.labels[label]] ?? [];
+  const now = successors.length > 0 && say("label_successors", { names: listed(successors) });
+  return [say(`label_${kind}`), now].filter(Boolean).join(". ");
 }
 
 export function identityWording({ description: { identity, certificate } }) {
