@@ -6,9 +6,10 @@ one side of it, until its statement ends or another cue stops it. The cues are d
 
 import csv
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ _REACH = 8  # words from a cue, or from the last comma or conjunction of its lis
 _WRAPPED = 40  # characters; a shorter line was ended on purpose
 _STOPS = frozenset(".!?;。！？；")
 _BULLETS = frozenset("-*•–")
+_NO_ROLES = frozenset[str]()
+_NEWLINE = regex.compile("\n")
 _ACCENTS = regex.compile("[\u0300-\u036f]")
 _LOWER, _UPPER = regex.compile(r"\p{Ll}"), regex.compile(r"\p{Lu}\p{Ll}")
 
@@ -93,43 +96,46 @@ class Marker:
 
     def mark(self, note: str) -> Marked:
         matches = list(TOKEN.finditer(note))
-        read = [normal(match[0]) for match in matches]
+        read = normal(" ".join([match[0] for match in matches])).split(" ") if matches else []
         starts, ends = [m.start() for m in matches], [m.end() for m in matches]
         marked = Marked(read, starts, ends, [AFFIRMED] * len(read), [])
         cues = self._cues(note, marked)
         heading = None
-        for number, statement in enumerate(_statements(note, marked, cues)):
-            first, end = statement[0].start, statement[-1].end
+        for number, (first, end) in enumerate(_statements(note, marked, cues)):
             marked.statements.extend([number] * (end - first))
             if first and read[first] not in _BULLETS and read[first - 1] != ":":
                 heading = None
             if heading and note.count("\n", ends[first - 1], starts[first]) > 1:
                 heading = None
+            roles = {
+                role for start in cues.keys() & range(first, end) for role in cues[start].roles
+            }
+            governing = [c for c in CONTEXTS if f"{c} before" in roles or f"{c} after" in roles]
+            statement = list(_units(cues, first, end)) if heading or governing else []
             if heading:
                 _assign(marked, statement, heading)
             for place in (place for place, cue in enumerate(statement) if cue.roles):
-                for context in CONTEXTS:
+                for context in governing:
                     _assign(marked, _scope(read, statement, place, context), context)
             if read[end - 1] == ":":
-                roles = {role for cue in statement for role in cue.roles}
                 heading = next((c for c in CONTEXTS if f"{c} before" in roles), None)
         return marked
 
-    def _cues(self, note: str, marked: Marked) -> list[_Cue]:
-        """From left to right, the longest phrase wins. None runs over a line's end."""
+    def _cues(self, note: str, marked: Marked) -> dict[int, _Cue]:
+        """By first token. From left to right, the longest wins. None runs over a line's end."""
         read = [token.replace("’", "'") for token in marked.tokens]
-        cues, start, none = [], 0, frozenset[str]()
-        while start < len(read):
-            end, roles = min(start + self._longest.get(read[start], 1), len(read)), none
+        cues, end = {}, 0
+        for start in compress(count(), map(self._longest.__contains__, read)):
+            if start < end:
+                continue
+            end = min(start + self._longest[read[start]], len(read))
             while end > start + 1 and (
                 tuple(read[start:end]) not in self._roles
                 or any(_ends_line(note, marked, at) for at in range(start + 1, end))
             ):
                 end -= 1
-            if read[start] in self._longest:
-                roles = self._roles.get(tuple(read[start:end]), none)
-            cues.append(_Cue(start, end, roles))
-            start = end
+            if roles := self._roles.get(tuple(read[start:end])):
+                cues[start] = _Cue(start, end, roles)
         return cues
 
 
@@ -146,16 +152,27 @@ def _ends_line(note: str, marked: Marked, token: int) -> bool:
     return marked.tokens[token - 1] != "," and not (is_long and _LOWER.match(note, start))
 
 
-def _statements(note: str, marked: Marked, cues: Sequence[_Cue]) -> Iterator[Sequence[_Cue]]:
-    first = 0
-    for place, (last, cue) in enumerate(pairwise(cues), 1):
-        stop, start = marked.tokens[last.start], marked.starts[cue.start]
-        inside = stop == "." and marked.ends[last.start] == start and not _UPPER.match(note, start)
-        if (stop in _STOPS and not inside) or _ends_line(note, marked, cue.start):
-            yield cues[first:place]
-            first = place
-    if cues:
-        yield cues[first:]
+def _statements(note: str, marked: Marked, cues: Mapping[int, _Cue]) -> Iterable[tuple[int, int]]:
+    """The first token of each, and the one past its last."""
+    size, within = len(marked.tokens), {t for c in cues.values() for t in range(c.start + 1, c.end)}
+
+    def is_stop(token: int) -> bool:
+        start = marked.starts[token + 1]
+        joined = marked.ends[token] == start and not _UPPER.match(note, start)
+        return token not in within and not (marked.tokens[token] == "." and joined)
+
+    stops = compress(range(size - 1), map(_STOPS.__contains__, marked.tokens))
+    lines = {bisect(marked.starts, newline.start()) for newline in _NEWLINE.finditer(note)}
+    firsts = {token + 1 for token in stops if is_stop(token)}
+    firsts |= {token for token in lines - {0, size} if _ends_line(note, marked, token)}
+    return pairwise(sorted({0, size} | firsts - within))
+
+
+def _units(cues: Mapping[int, _Cue], start: int, end: int) -> Iterator[_Cue]:
+    """A statement's cues, and each of its other tokens."""
+    while start < end:
+        yield (unit := cues.get(start) or _Cue(start, start + 1, _NO_ROLES))
+        start = unit.end
 
 
 def _assign(marked: Marked, scope: Iterable[_Cue], context: str) -> None:
