@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ._entries import Record
 from ._evidence import Span, evidence
 from ._manifest import GRAPH, read_manifest
 from ._session import Device, open_session
+from ._synthetic import probe_feed
 
 
 def load(
@@ -40,8 +42,9 @@ class Model:
             text["name"]: json.loads((folder / text["vocabulary"]).read_bytes())
             for text in self.manifest["texts"]
         }
-        session, self.provider = open_session(folder / GRAPH, device, threads)
-        self._engine = Engine(self.manifest, vocabularies, session.run)
+        self._engine = Engine(self.manifest, vocabularies, lambda *given: session.run(*given))
+        probe = partial(probe_feed, self._engine.coder)
+        session, self.provider = open_session(folder / GRAPH, device, threads, probe)
         self.labels: list[str] = self._engine.labels
 
     def predict(self, records: Iterable[Record], *, strict: bool = False) -> list[dict[str, Any]]:

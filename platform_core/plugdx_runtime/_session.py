@@ -1,5 +1,6 @@
 """Opens the graph in onnxruntime, on the device that was asked for."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import onnxruntime
 
+from ._coding import Feed
 from ._errors import UserError
 
 Device = Literal["cpu", "gpu", "auto"]
@@ -18,8 +20,13 @@ _WEBGPU_PACKAGE = "onnxruntime_ep_webgpu"
 _TOLERANCE = 1e-4
 
 
-def open_session(graph: Path, device: Device, threads: int | None) -> tuple[Any, str]:
-    """A session, and the provider that runs it. Only ``auto`` may fall back to the CPU."""
+def open_session(
+    graph: Path, device: Device, threads: int | None, probe: Callable[[], Feed]
+) -> tuple[Any, str]:
+    """A session, and the provider that runs it. Only ``auto`` may fall back to the CPU.
+
+    A GPU must first give the CPU's results for the inputs that ``probe`` makes.
+    """
     if device not in ("cpu", "gpu", "auto"):
         raise UserError(f"unknown device '{device}'. Known: cpu, gpu, auto")
     try:
@@ -35,7 +42,7 @@ def open_session(graph: Path, device: Device, threads: int | None) -> tuple[Any,
             session = start(graph, _options(threads))
             if (provider := session.get_providers()[0]) == _CPU:
                 raise RuntimeError("it did not start; check the GPU's driver and libraries")
-            _require_same_results(session, on_cpu)
+            _require_same_results(session, on_cpu, probe())
             return session, provider
         except Exception as error:
             reasons.append(f"{name}: {error}")
@@ -81,14 +88,8 @@ def _webgpu_devices() -> list[Any]:
     ]
 
 
-def _require_same_results(session: Any, on_cpu: Any) -> None:
-    """GPUs differ most in how they treat NaN, and NaN is how the graph learns of a gap."""
-    feed = {}
-    for given in on_cpu.get_inputs():
-        width = given.shape[1] if given.name == "answers" else 4
-        present = np.array([np.zeros(width), np.arange(width) < width / 2, np.ones(width)])
-        values = np.where(present, 0, np.nan) if given.name == "answers" else present
-        feed[given.name] = values.astype(np.int64 if "int" in given.type else np.float32)
+def _require_same_results(session: Any, on_cpu: Any, feed: Feed) -> None:
+    """The CPU is the reference, since the graph was proved on it when it was written."""
     for result, expected in zip(session.run(None, feed), on_cpu.run(None, feed), strict=True):
         if not np.allclose(result, expected, _TOLERANCE, _TOLERANCE):
             raise RuntimeError("its results differ from the CPU's")

@@ -18,10 +18,12 @@ from ._entries import (
     TextEntry,
 )
 from ._evidence import evidence
+from ._identity import fingerprint, identity_columns
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
 from ._model import engine_of
 from ._outcome import Decision
 from ._session import Device
+from ._synthetic import feed_of, make_records, random_answers
 from ._text import (
     RESERVED,
     ConceptFinder,
@@ -71,13 +73,18 @@ __all__ = [
     "engine_of",
     "entries_by_id",
     "evidence",
+    "feed_of",
     "file_hash",
+    "fingerprint",
     "fold",
+    "identity_columns",
     "join_fields",
+    "make_records",
     "normal",
     "number",
     "open_tokenizer",
     "pad",
+    "random_answers",
     "says_nothing",
     "spell",
     "terms",

@@ -1,3 +1,4 @@
+import numpy as np
 import onnx
 import onnxruntime
 import pytest
@@ -40,15 +41,49 @@ def test_onnxruntimes_own_fall_back_to_the_cpu_is_caught(without_gpu, modn_model
         plugdx_runtime.load(modn_model.folder, device="gpu")
 
 
-def test_a_provider_that_does_not_notice_gaps_is_refused(modn_model):
-    graph = onnx.load(modn_model.folder / "model.onnx")
-    sound = onnxruntime.InferenceSession(graph.SerializeToString())
-    _session._require_same_results(sound, sound)
-    for node in graph.graph.node:
+@pytest.fixture
+def simulate_gpu(monkeypatch):
+    """CUDA becomes a session on the CPU, of the graph as ``fault`` leaves it."""
+
+    class Session(onnxruntime.InferenceSession):
+        def get_providers(self):
+            return ["CUDAExecutionProvider"]
+
+    def simulate(fault):
+        def start(path, _):
+            fault((model := onnx.load(path)).graph)
+            return Session(model.SerializeToString())
+
+        monkeypatch.setattr(_session, "_on_cuda", start)
+
+    return simulate
+
+
+def miss_gaps(graph):
+    for node in graph.node:
         node.op_type = "IsInf" if node.op_type == "IsNaN" else node.op_type
-    with pytest.raises(RuntimeError, match="differ"):
-        faulty = onnxruntime.InferenceSession(graph.SerializeToString())
-        _session._require_same_results(faulty, sound)
+
+
+def mix_up_words(graph):
+    """In the largest table of weights, only padding and the unknown word keep their own."""
+    tables = (tensor for tensor in graph.initializer if tensor.data_type == tensor.FLOAT)
+    tensor = max(tables, key=lambda tensor: len(tensor.raw_data))
+    weights = onnx.numpy_helper.to_array(tensor).copy()
+    weights[2:] = np.random.default_rng(0).permutation(weights[2:])
+    tensor.raw_data = weights.tobytes()
+
+
+@pytest.mark.parametrize(("pipeline", "fault"), [("modn", miss_gaps), ("deeptag", mix_up_words)])
+def test_a_gpu_is_used_only_if_it_computes_as_the_cpu_does(
+    request, without_gpu, simulate_gpu, pipeline, fault
+):
+    folder = request.getfixturevalue(f"{pipeline}_model").folder
+    simulate_gpu(lambda graph: None)
+    assert plugdx_runtime.load(folder, device="auto").provider == "CUDAExecutionProvider"
+    simulate_gpu(fault)
+    assert plugdx_runtime.load(folder, device="auto").provider == "CPUExecutionProvider"
+    with pytest.raises(UserError, match="CUDA: its results differ"):
+        plugdx_runtime.load(folder, device="gpu")
 
 
 def test_an_unknown_device_lists_the_known_ones(modn_model):

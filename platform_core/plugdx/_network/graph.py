@@ -1,14 +1,10 @@
 """Writes a network as an ONNX graph, checked on synthetic inputs of many shapes."""
 
 import random
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
+from plugdx_runtime.internal import feed_of, make_records, random_answers
 
-from plugdx_runtime.internal import Coder, Feed, Record
-
-from .._model.synthetic import answers, make_records
 from ..exporting import Graph
 from .examples import coder_for
 from .graph_checks import check_graph
@@ -27,7 +23,7 @@ def graph_of(network: Network) -> Graph:
     coder = coder_for(network.setting)
     empty, full, other, *partial = make_records(coder, 9, seed=0, words=8)
     chance = random.Random(0)
-    changed = [dict(answers(coder, chance, 8)) for _ in range(2)]
+    changed = [dict(random_answers(coder, chance, 8)) for _ in range(2)]
     records = {
         "the traced batch": [full, other, partial[0]],
         "one record": [other],
@@ -38,15 +34,9 @@ def graph_of(network: Network) -> Graph:
         ],
     }
     if coder.texts:
-        long = dict(answers(coder, chance, _LONG_NOTE))
+        long = dict(random_answers(coder, chance, _LONG_NOTE))
         columns = [coder.questions[text.question]["columns"][0] for text in coder.texts]
         short = {column: long[column].split()[0] for column in columns}
         records |= {"a one-word note": [short], "a long note beside a short one": [long, short]}
-    samples = {name: _feed(coder, batch) for name, batch in records.items()}
+    samples = {name: feed_of(coder, batch) for name, batch in records.items()}
     return Graph(network.eval(), network.output_names, samples)
-
-
-def _feed(coder: Coder, records: Sequence[Record]) -> Feed:
-    names = {name for record in records for name in record}
-    columns = {name: np.array([record.get(name) for record in records], object) for name in names}
-    return coder.code(columns, len(records)).feed(np.arange(len(records)))
