@@ -95,8 +95,8 @@ export class Consultation {
   }
 
   #verdict() {
-    const { prediction, missing, byTheRule } = this.#visit;
-    const progress = { ended: this.#ended, missing: missing.map(itemWording), byTheRule };
+    const { prediction, missing, byTheRule, prior } = this.#visit;
+    const progress = { ended: this.#ended, missing: missing.map(itemWording), byTheRule, prior };
     return consultationVerdict(this.#model, prediction, progress);
   }
 

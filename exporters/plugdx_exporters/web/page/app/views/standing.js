@@ -21,21 +21,21 @@ export function ranked({ probabilities }) {
 /**
  * { likely, open, groups }, each from the likeliest label down. `groups` is a Map from the key of
  * a heading to its labels; the last holds those that need no attention. Labels are only called
- * sure if the result is `covered` by the certificate.
+ * sure if the result is `covered` by the certificate. A consultation gives the `prior` probabilities.
  */
-export function standing(model, prediction, covered) {
+export function standing(model, prediction, covered, prior) {
   const { probabilities, assigned, differential } = prediction;
   const { doubt, ruled_out: ruledOut, pipeline } = model.description;
   const [order, flagged] = [ranked(prediction), labelFlags(model, prediction)];
   const sure = covered && prediction.sure;
   const clear = (label) => assigned[label] && 1 - probabilities[label] <= doubt;
   const isLikely = (label) => (sure ? sure.includes(label) : clear(label) && !flagged.has(label));
+  // Being rare is not enough to be ruled out: the answers must speak against it, or it is remote.
+  const limit = (label) => Math.min(ruledOut, Math.max(prior[label] / 2, ruledOut / 5));
   const isOpen = (label) =>
     differential
       ? differential.includes(label)
-      : assigned[label] ||
-        flagged.has(label) ||
-        (pipeline === "modn" && probabilities[label] >= ruledOut);
+      : assigned[label] || flagged.has(label) || (prior && probabilities[label] >= limit(label));
   const [likely, open, rest] = [[], [], []];
   for (const label of order) (isLikely(label) ? likely : isOpen(label) ? open : rest).push(label);
 

@@ -12,7 +12,7 @@ import { listed, percent, say } from "./words.js";
 const MOST_NAMED = 4;
 
 /** `missing` are the wordings of required questions that have no answer. */
-export function consultationVerdict(model, prediction, { ended, missing, byTheRule }) {
+export function consultationVerdict(model, prediction, { ended, missing, byTheRule, prior }) {
   const warnings = recordFlags(prediction).map((flag) => flagWording(model, flag));
   if (ended && missing.length) warnings.push(say("required_missing", { names: listed(missing) }));
   if (warnings.length) {
@@ -24,7 +24,7 @@ export function consultationVerdict(model, prediction, { ended, missing, byTheRu
   if (!ended) {
     return { state: "open", heading: say("likeliest_so_far", likeliest(model, prediction)) };
   }
-  const stands = standing(model, prediction, isCovered(model, prediction, byTheRule));
+  const stands = standing(model, prediction, isCovered(model, prediction, byTheRule), prior);
   const { heading, lines } = (prediction.differential ? oneOfMany : eachByItself)(
     model,
     prediction,

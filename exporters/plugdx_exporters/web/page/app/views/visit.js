@@ -16,6 +16,8 @@ export class Visit {
   record = new Map();
   prediction;
   before;
+  /** The probabilities before any answer. */
+  prior;
   /** Whether no question is worth asking. */
   done = false;
   // Lists of items. Those that are unanswered apply now, and have the best first.
@@ -93,6 +95,7 @@ export class Visit {
     const ranked = await suggest(this.#model, record);
     if (turn !== this.#turn) return false;
     [this.before, this.prediction] = [this.prediction, prediction];
+    this.prior ??= prediction.probabilities;
     this.record = record;
     this.unanswered = this.#itemsOf(ranked);
     this.time = new Date();

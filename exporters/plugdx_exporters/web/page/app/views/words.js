@@ -37,7 +37,11 @@ export function canSay(key) {
 }
 
 export function say(key, values = {}) {
-  return WORDS[worded][key].replace(/\{(\w+)\}/g, (_, name) => isolated(String(values[name])));
+  const words = WORDS[worded][key];
+  const text = words.replace(/\{(\w+)\}/g, (_, name) => isolated(String(values[name])));
+  // Words that nobody has translated keep their own direction.
+  const english = document.dir === "rtl" && /[a-z]/i.test(words.replace(/\{\w+\}/g, ""));
+  return english && !RIGHT_TO_LEFT_LETTER.test(words) ? `\u2066${text}\u2069` : text;
 }
 
 /** Words an element that outlives a change of language. */
