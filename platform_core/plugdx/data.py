@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 from pandas import DataFrame
 
 from ._plugins.options import ConfigPath, Names, Options, Plugin
+from ._records.assigned import assign_codes, gather_codes
+from ._records.codes import Code, CodeList, Spellings, read_codes
+from ._records.cues import read_cues
 from ._records.schema import Question, Schema
-from ._tables import ReadOptions, Table, matching, read_table
+from ._records.spans import Span, assign_spans
+from ._tables import ReadOptions, Table, matching, read_table, stack_tables
 
 __all__ = [
+    "Code",
+    "CodeList",
     "ConfigPath",
     "Data",
     "Dataset",
@@ -18,9 +24,17 @@ __all__ = [
     "Question",
     "ReadOptions",
     "Schema",
+    "Span",
+    "Spellings",
     "Table",
+    "assign_codes",
+    "assign_spans",
+    "gather_codes",
     "matching",
+    "read_codes",
+    "read_cues",
     "read_table",
+    "stack_tables",
 ]
 
 

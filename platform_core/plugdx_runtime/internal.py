@@ -20,6 +20,7 @@ from ._entries import (
 from ._evidence import evidence
 from ._identity import fingerprint, identity_columns
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
+from ._mentions import ROLES, cue_file, merged_cues
 from ._model import engine_of
 from ._outcome import Decision
 from ._session import Device
@@ -42,6 +43,7 @@ __all__ = [
     "MANIFEST",
     "NOTHING",
     "RESERVED",
+    "ROLES",
     "TWO_WAY",
     "Categorical",
     "Coded",
@@ -69,6 +71,7 @@ __all__ = [
     "category",
     "category_key",
     "checksum",
+    "cue_file",
     "distinct_cells",
     "engine_of",
     "entries_by_id",
@@ -80,6 +83,7 @@ __all__ = [
     "identity_columns",
     "join_fields",
     "make_records",
+    "merged_cues",
     "normal",
     "number",
     "open_tokenizer",

@@ -83,7 +83,8 @@ class Recipe:
         """Those that the plugins' options name, such as a term list."""
         parts = [x for m in self.members for x in (m.encoder, *m.encoders.values(), m.decoder)]
         values = (value for chosen in (*self.plugins, *parts) for _, value in chosen.options)
-        return [value for value in values if isinstance(value, Path) and value.is_file()]
+        each = (x for value in values for x in (value if isinstance(value, list) else [value]))
+        return [value for value in each if isinstance(value, Path) and value.is_file()]
 
     @property
     def stored(self) -> dict[str, Any]:

@@ -20,7 +20,9 @@ from plugdx_runtime.internal import Column, category, category_key, distinct_cel
 
 from .._tables import Table, matching, read_table
 from .._tables._table import listed as listed
+from .codes import Spellings
 from .schema import Question, Schema
+from .spans import read_spans
 
 _Unseen = dict[str, NDArray[np.bool_]]
 
@@ -38,6 +40,8 @@ class Records:
     patients: Column
     #: Labels in the file that the schema lacks -> which records have them.
     unseen: Mapping[str, NDArray[np.bool_]]
+    #: Each record's tuple of the spans that its coder marked, if the file has any.
+    spans: Column | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -49,6 +53,7 @@ class Records:
             self.targets[rows],
             self.patients[rows],
             {label: has[rows] for label, has in self.unseen.items()},
+            None if self.spans is None else self.spans[rows],
         )
 
     @cached_property
@@ -86,7 +91,8 @@ def read_records(source: Table | DataFrame, schema: Schema) -> Records:
     columns = read_inputs(table, schema)
     warn_absent(table, schema, columns)
     targets, unseen = _read_labels(table, schema)
-    return Records(table.source, columns, targets, _read_patients(table, schema), unseen)
+    spans = read_spans(table, schema.labels, targets)
+    return Records(table.source, columns, targets, _read_patients(table, schema), unseen, spans)
 
 
 def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:
@@ -167,7 +173,7 @@ def _unseen_columns(table: Table, schema: Schema) -> _Unseen:
 
 
 def _read_joined(table: Table, schema: Schema, column: str) -> tuple[NDArray[np.float32], _Unseen]:
-    places = {fold(label): place for place, label in enumerate(schema.labels)}
+    places, known = {x: place for place, x in enumerate(schema.labels)}, Spellings(schema.labels)
     missing = set(map(fold, schema.reading.missing_codes(column)))
     targets = np.zeros((len(table), len(places)), np.float32)
     spellings: dict[str, str] = {}
@@ -176,15 +182,14 @@ def _read_joined(table: Table, schema: Schema, column: str) -> tuple[NDArray[np.
     for row, codes in enumerate(lists[place] for place in index):
         for code in codes:
             key = fold(code)
-            if key in places:
-                targets[row, places[key]] = 1
+            if label := known.find(code):
+                targets[row, places[label]] = 1
             elif key not in missing:
                 unseen[spellings.setdefault(key, code)][row] = True
             elif len(codes) == 1:
                 targets[row] = np.nan
     for code, rows in unseen.items():
-        parts = map(fold, re.split("[;,]", code))
-        if sum(part in places for part in parts) > 1:
+        if sum(known.find(part) is not None for part in re.split("[;,]", code)) > 1:
             raise UserError(
                 f"{table.where(int(rows.argmax()), column)}: {code!r} seems to be several codes. "
                 f"This model expects them joined by {schema.separator!r}"

@@ -1,13 +1,15 @@
 """What a model reads and predicts. The schema travels in the manifest."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, cast
 
-from pydantic import model_validator
+from pydantic import Field, SkipValidation, model_validator
 
 from plugdx_runtime.internal import Description, QuestionEntry
 
 from .._plugins.options import Options
 from .._tables import ReadOptions
+from .codes import Code
 
 QuestionKind = Literal["numeric", "categorical", "text"]
 
@@ -68,6 +70,12 @@ class Schema(Options):
     """Label -> its group in the hierarchy."""
     names: dict[str, str] = {}
     """Label -> what people see."""
+    codes: SkipValidation[tuple[Code, ...]] = Field((), exclude=True, repr=False)
+    """The whole code list, for parts to learn from. It is not stored with the model."""
+    retired: dict[str, list[str]] = {}
+    """A label that a later code list has retired -> the codes that it was split into."""
+    cues: dict[str, list[str]] | None = None
+    """The phrases by which a note's mentions are marked as denied and the like, by their role."""
     exclusive: bool = False
     """Whether each record has exactly one of the labels: its diagnosis."""
     id: str | None = None
@@ -83,6 +91,23 @@ class Schema(Options):
     @property
     def label_columns(self) -> list[str]:
         return [self.label_column] if self.label_column else list(self.labels)
+
+    def with_labels(self, more: Iterable[str]) -> "Schema":
+        """A copy with more labels, which take their names and groups from the code list.
+
+        Args:
+            more: Labels of ``codes``. Any that the schema has already keep their place.
+
+        >>> from plugdx.data import Code, Question, Schema
+        >>> note, cough = Question(name="text", kind="text"), Code("R05", "Cough")
+        >>> Schema(questions=[note], labels=["I10"], codes=(cough,)).with_labels(["R05"]).names
+        {'R05': 'Cough'}
+        """
+        labels = dict.fromkeys((*self.labels, *more))
+        listed = [code for code in self.codes if code.label in labels]
+        names = {code.label: code.name for code in listed if code.name} | self.names
+        groups = {code.label: code.parent for code in listed if code.parent} | self.groups
+        return self.model_copy(update={"labels": tuple(labels), "names": names, "groups": groups})
 
 
 def entry_of(question: Question) -> QuestionEntry:

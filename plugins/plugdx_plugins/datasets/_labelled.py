@@ -1,13 +1,13 @@
 """What tables and notes share: their files, ids, patients, labels and hierarchy."""
 
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import field_validator
+from pandas import DataFrame
+from pydantic import Field, field_validator
 
 from plugdx import DataWarning, UserError
 from plugdx.data import (
@@ -19,20 +19,24 @@ from plugdx.data import (
     ReadOptions,
     Schema,
     Table,
-    read_table,
+    assign_codes,
+    gather_codes,
+    read_codes,
 )
 
-MOST_LABELS = 20_000
-_SNOMED = Path(__file__).with_name("meta_diseases.csv")
+from ._codes import codes_in, groups_in, listed
+from ._sources import Source, Sources, latest, read_rows
 
 
 class Labelled(Dataset):
     """Files of labelled records. A subclass says which columns are the questions."""
 
     class Options(Dataset.Options, ReadOptions):
-        train: ConfigPath
-        valid: ConfigPath | None = None
-        test: dict[str, ConfigPath] = {}
+        train: Annotated[Sources, Field(min_length=1)]
+        """A file, or a list of them. Where a list repeats an id, the later file wins."""
+        valid: Sources = []
+        """Held out for stopping, blending, calibration and thresholds."""
+        test: dict[str, Source] = {}
         """One file, a list, or a mapping from name to file. Each is scored on its own."""
         id: str | None = None
         """The column that is carried into predictions."""
@@ -44,6 +48,10 @@ class Labelled(Dataset):
         """Or one column of joined codes, in which an empty cell means no code."""
         separator: str | None = None
         """What joins those codes; ``|`` if not given."""
+        assigned: Sources = []
+        """Or a file with one row for each record and code, which is joined on the id."""
+        codes: ConfigPath | None = None
+        """A code list, with the columns label and name, and optionally synonyms, parent, valid."""
         exclude: Names = []
         """Columns to leave out."""
         hierarchy: Literal["snomed"] | ConfigPath | None = None
@@ -53,7 +61,10 @@ class Labelled(Dataset):
         @classmethod
         def _named(cls, test: Any) -> Any:
             if isinstance(test, list | tuple):
-                names = [Path(str(path)).name.split(".")[0] for path in test]
+                names = [
+                    f"test{place}" if isinstance(x, DataFrame) else Path(str(x)).name.split(".")[0]
+                    for place, x in enumerate(test, 1)
+                ]
                 if len(set(names)) < len(names):
                     raise ValueError("two files have one name; write a mapping from name to file")
                 return dict(zip(names, test, strict=True))
@@ -70,44 +81,36 @@ class Labelled(Dataset):
 
     def load(self) -> Data:
         options = self.options
-        if bool(options.targets) == bool(options.labels):
-            raise UserError(
-                "'data' needs either `targets` (a yes/no column for each label) or `labels` "
-                "(one column of joined codes)"
-            )
+        key, patterns = self._label_patterns()
         reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
         keys = [name for name in (options.id, options.patient) if name]
-        expect = [*options.targets, *options.labels, *keys, *self.expected()]
-        train = _read(options.train, reading, expect)
-        if isinstance(reading.missing, dict):
-            train.select(list(reading.missing), "missing")
-        ignored = train.select(options.exclude, "exclude")
-        id_, patient = _one(train, options.id, "id"), _one(train, options.patient, "patient")
-        taken = {*ignored, id_, patient}
-        key = "targets" if options.targets else "labels"
-        columns = [c for c in train.select(getattr(options, key), key) if c not in taken]
-        if not columns:
-            raise UserError(f"{train.source}: every column under `{key}` is excluded or an id")
-        joined = key == "labels" and self._is_joined(train, columns)
-        labels = self._codes(train, columns[0]) if joined else self._targets(train, columns)
-        taken.update(columns)
-        questions = self.questions(train, [c for c in train.columns if c not in taken])
-        schema = Schema(
-            questions=tuple(questions),
-            labels=tuple(labels),
-            label_column=columns[0] if joined else None,
-            label_patterns=() if joined else tuple(getattr(options, key)),
-            separator=options.separator or "|",
-            groups=self._groups(labels),
-            id=id_,
-            patient=patient,
-            ignored=tuple(ignored),
-            reading=reading,
-        )
-        expect = [*schema.input_columns, *columns]
-        valid = _read(options.valid, reading, expect) if options.valid else None
-        tests = {name: _read(path, reading, expect) for name, path in options.test.items()}
-        return Data(schema, train, valid, tests)
+        assigned = [self.read_beside(source, [*keys, *patterns]) for source in options.assigned]
+
+        def records(sources: Sequence[Path | DataFrame], expect: Sequence[str]) -> Table:
+            tables = [self.read(source, reading, expect) for source in sources]
+            if assigned:
+                tables = [
+                    assign_codes(table, assigned, patterns[0], options.id) for table in tables
+                ]
+            return latest(tables, options.id, key, patterns)
+
+        train = records(options.train, [*patterns, *keys, *self.expected()])
+        schema = self._schema(train, reading)
+        expect = [
+            *schema.input_columns,
+            *(schema.label_columns if schema.label_column else patterns),
+        ]
+        valid = gather_codes(records(options.valid, expect), schema) if options.valid else None
+        tests = {k: gather_codes(records([x], expect), schema) for k, x in options.test.items()}
+        return Data(schema, gather_codes(train, schema), valid, tests)
+
+    def read(self, source: Path | DataFrame, reading: ReadOptions, expect: Sequence[str]) -> Table:
+        """One file of records."""
+        return read_rows(source, reading, expect)
+
+    def read_beside(self, source: Path | DataFrame, expect: Sequence[str]) -> Table:
+        """A file that goes with the records. It shares their encoding, and no other option."""
+        return read_rows(source, ReadOptions(encoding=self.options.encoding), expect)
 
     def expected(self) -> Sequence[str]:
         """More names that mark the header."""
@@ -117,12 +120,60 @@ class Labelled(Dataset):
         """The questions among the columns that have no other part."""
         raise NotImplementedError
 
+    def _label_patterns(self) -> tuple[str, list[str]]:
+        """The key that names the labels' columns, and those names."""
+        options = self.options
+        labels = options.labels or (["labels"] if options.assigned else [])
+        if bool(options.targets) == bool(labels):
+            raise UserError(
+                "'data' needs either `targets` (a yes/no column for each label) or `labels` "
+                "(one column of joined codes)"
+            )
+        return ("labels", labels) if labels else ("targets", options.targets)
+
+    def _schema(self, train: Table, reading: ReadOptions) -> Schema:
+        options = self.options
+        if isinstance(reading.missing, dict):
+            train.select(list(reading.missing), "missing")
+        ignored = train.select(options.exclude, "exclude")
+        id_, patient = _one(train, options.id, "id"), _one(train, options.patient, "patient")
+        taken = {*ignored, id_, patient}
+        key, patterns = self._label_patterns()
+        columns = [c for c in train.select(patterns, key) if c not in taken]
+        if not columns:
+            raise UserError(f"{train.source}: every column under `{key}` is excluded or an id")
+        if joined := key == "labels" and self._is_joined(train, columns):
+            missing = options.missing_codes(columns[0])
+            labels = codes_in(train, columns[0], options.separator, missing)
+        else:
+            labels = self._targets(train, columns)
+        taken.update(columns)
+        schema = Schema(
+            questions=tuple(self.questions(train, [c for c in train.columns if c not in taken])),
+            labels=tuple(labels),
+            label_column=columns[0] if joined else None,
+            label_patterns=() if joined else tuple(patterns),
+            separator=options.separator or "|",
+            id=id_,
+            patient=patient,
+            ignored=tuple(ignored),
+            reading=reading,
+        )
+        if options.codes:
+            schema = listed(schema, read_codes(options.codes, options.encoding))
+        if options.hierarchy:
+            groups = groups_in(options.hierarchy, options.encoding, schema.labels)
+            schema = schema.model_copy(update={"groups": groups})
+        return schema
+
     def _is_joined(self, table: Table, columns: list[str]) -> bool:
         """`labels` may name yes/no columns too."""
         if len(columns) > 1:
             return False
         content = table.infer(columns[0], self.options.missing_codes(columns[0])).content
-        return content != "yes/no" or self.options.separator is not None
+        return (
+            content != "yes/no" or self.options.separator is not None or bool(self.options.assigned)
+        )
 
     def _targets(self, table: Table, columns: list[str]) -> list[str]:
         for column in columns:
@@ -139,59 +190,6 @@ class Labelled(Dataset):
                     stacklevel=2,
                 )
         return columns
-
-    def _codes(self, table: Table, column: str) -> list[str]:
-        lists, _ = table.lists(column, self.options.separator or "|")
-        if self.options.separator is None and (mark := table.other_separator(column)):
-            raise UserError(
-                f"{table.source}, column {column!r}: the codes seem to be joined by {mark!r}. "
-                f'Set `separator: "{mark}"`, or `separator: "|"` if that is part of a code.'
-            )
-        missing = set(map(_key, self.options.missing_codes(column)))
-        spellings = sorted({code for codes in lists for code in codes}, reverse=True)
-        labels = {_key(code): code for code in spellings if _key(code) not in missing}
-        if not labels:
-            raise UserError(f"{table.source}, column {column!r}: no record has a code")
-        if len(labels) > MOST_LABELS:
-            raise UserError(
-                f"{table.source}, column {column!r}: there are {len(labels):,} codes, and the "
-                f"limit is {MOST_LABELS:,}. Check `labels` and `separator`, or group rare codes."
-            )
-        return [unicodedata.normalize("NFC", labels[key]) for key in sorted(labels)]
-
-    def _groups(self, labels: list[str]) -> dict[str, str]:
-        path = self.options.hierarchy
-        if path is None:
-            return {}
-        encoding = None if path == "snomed" else self.options.encoding
-        names = ["label", "group"]
-        table = _read(_SNOMED if path == "snomed" else path, ReadOptions(encoding=encoding), names)
-        columns = table.select(names, "hierarchy")
-        groups: dict[str, str] = {}
-        spellings: dict[str, str] = {}
-        for row, (label, group) in enumerate(zip(*map(table.texts, columns), strict=True)):
-            if label and group:
-                group = spellings.setdefault(_key(group), group)
-                if groups.setdefault(_key(label), group) != group:
-                    raise UserError(
-                        f"{table.where(row, columns[1])}: {label!r} is already in the group "
-                        f"{groups[_key(label)]!r}. A label has one group."
-                    )
-        found = {label: groups[_key(label)] for label in labels if _key(label) in groups}
-        if not found:
-            raise UserError(f"{table.source} has a group for no label, such as {labels[0]!r}")
-        return found
-
-
-def _key(code: str) -> str:
-    return unicodedata.normalize("NFC", code.lower())
-
-
-def _read(path: Path, reading: ReadOptions, expect: Sequence[str]) -> Table:
-    table = read_table(path, reading, expect)
-    if not len(table):
-        raise UserError(f"{table.source} has a header but no records")
-    return table.take(~table.blank) if table.blank.any() else table
 
 
 def _one(table: Table, name: str | None, key: str) -> str | None:

@@ -1,0 +1,91 @@
+"""Where records come from: files or DataFrames, one or several."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pandas import DataFrame
+from pydantic import BeforeValidator, PlainSerializer, ValidatorFunctionWrapHandler, WrapValidator
+
+from plugdx import DataWarning, UserError
+from plugdx.data import ConfigPath, ReadOptions, Table, read_table, stack_tables
+
+
+def _or_frame(value: Any, as_path: ValidatorFunctionWrapHandler) -> Any:
+    return value if isinstance(value, DataFrame) else as_path(value)
+
+
+def _name(source: Path | DataFrame) -> str:
+    """No row of a DataFrame may reach the stored config."""
+    return source.name if isinstance(source, Path) else "DataFrame"
+
+
+#: A path, or in Python a DataFrame.
+Source = Annotated[
+    ConfigPath, WrapValidator(_or_frame), PlainSerializer(_name, return_type=str, when_used="json")
+]
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _names(sources: Sequence[Path | DataFrame]) -> str | list[str] | None:
+    return [*map(_name, sources)] if len(sources) > 1 else _name(sources[0]) if sources else None
+
+
+#: A single one needs no list.
+Sources = Annotated[
+    list[Source],
+    BeforeValidator(as_list, json_schema_input_type=str | list[str] | None),
+    PlainSerializer(_names, when_used="json"),
+]
+
+
+def read_rows(source: Path | DataFrame, reading: ReadOptions, expect: Collection[str]) -> Table:
+    """Without its empty rows."""
+    table = read_table(source, reading, expect)
+    if not len(table):
+        raise UserError(f"{table.source} has a header but no records")
+    return table.take(~table.blank) if table.blank.any() else table
+
+
+def latest(tables: Sequence[Table], id: str | None, key: str, labels: Sequence[str]) -> Table:
+    """The tables as one. Where they repeat an id, the later table wins.
+
+    That is meant for corrected labels, whose columns ``key`` names, so it is a warning if anything
+    else differs.
+    """
+    table = stack_tables(tables)
+    if len(tables) == 1:
+        return table
+    labels = [
+        table.find(column) or column for part in tables for column in part.select(labels, key)
+    ]
+    for part in tables:
+        part.select([id] if id else [], "id")
+        if absent := [column for column in tables[0].columns if not part.find(column)]:
+            message = (
+                f"{part.source} has no column {', '.join(map(repr, absent))}; counted as empty"
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+    if id is None:
+        return table
+    ids = table.texts(table.select([id], "id")[0])
+    parts = np.repeat(np.arange(len(tables)), [len(part) for part in tables])
+    last = {name: row for row, name in enumerate(ids) if name}
+    winners = np.array([last.get(name, row) for row, name in enumerate(ids)])
+    replaced = parts < parts[winners]
+    shared = [c for c in table.columns if c not in labels and all(part.find(c) for part in tables)]
+    differs = np.zeros(len(table), bool)
+    for cells in map(table.texts, shared if replaced.any() else ()):
+        differs |= replaced & (cells != cells[winners])
+    if differs.any():
+        message = (
+            f"later files replace {differs.sum()} rows with the same {id!r} but other content, "
+            f"first {table.where(int(differs.argmax()))}. If both count, name another id"
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return table.take(~replaced)
