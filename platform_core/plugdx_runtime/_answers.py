@@ -47,6 +47,10 @@ class _Answer:
                 raise BadCell(self.name, int(np.argmax(index == place)), str(error)) from None
         return values[index], flagged[index]
 
+    def ambiguous(self, column: Column) -> Column | None:
+        """The cells that were read, but may mean something else."""
+        return None
+
     def _check_together(self, cells: list[Any]) -> None:
         """Refuse cells that show, side by side, that one of them would be misread."""
 
@@ -56,7 +60,8 @@ class Numeric(_Answer):
 
     def __init__(self, question: QuestionEntry) -> None:
         super().__init__(question)
-        self._low, self._high = question["limits"]
+        self._low, self._high = question.get("usual") or question["limits"]
+        self._unit = question.get("unit")
         self._missing_values = set()
         for code in self._missing:
             with suppress(ValueError):
@@ -65,7 +70,7 @@ class Numeric(_Answer):
     def code(self, cell: object) -> tuple[float, bool]:
         if self._missing and _cells.category(cell) in self._missing:
             return math.nan, False
-        value = _cells.number(cell)
+        value = _cells.number(cell, self._unit)
         if value in self._missing_values:
             return math.nan, False
         return value, value < self._low or value > self._high
@@ -87,6 +92,17 @@ class Categorical(_Answer):
             self._index[_cells.category(spelling)] = self._index[self._key(name)]
         has_both = question["yes_no"] and {"0", "1"} <= self._index.keys()
         self._reads_f_as_false = has_both and "f" not in self._index
+        spellings = {*map(_cells.category, question["categories"]), *self._index}
+        self._doubts_letters = question["yes_no"] and spellings.isdisjoint(("t", "f"))
+
+    def ambiguous(self, column: Column) -> Column | None:
+        """A T or F without the other may be trace, female or former, unless training had them."""
+        if not self._doubts_letters or column.dtype.kind == "f":
+            return None
+        cells, index = distinct_cells(column)
+        keys = [_cells.category(cell) for cell in cells]
+        letters = {"t", "f"}.intersection(keys) - self._missing
+        return np.isin(keys, list(letters))[index] if len(letters) == 1 else None
 
     def _check_together(self, cells: list[Any]) -> None:
         if (

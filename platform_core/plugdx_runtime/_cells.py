@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 
@@ -10,8 +11,16 @@ _BOOLEANS = {
     **dict.fromkeys(("1", "yes", "y", "true", "t"), True),
     **dict.fromkeys(("0", "no", "n", "false", "f"), False),
 }
+_LETTERS = {"y": ("n", "yes"), "n": ("y", "no"), "t": ("f", "true"), "f": ("t", "false")}
 NOTHING = frozenset(("", "?", ".", "na", "n/a", "#n/a", "nan", "null"))
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
+_WITH_UNIT = re.compile(r"(.*?\d) ?([^\d .,'+-].*)", re.ASCII)
+_DIGIT = re.compile(r"\d")
+_MARKS = str.maketrans("−－＋．，٫٬’\xa0\u2009\u202fºµ", "--+.,.''   °μ") | {
+    ord("℃"): "°c",
+    ord("℉"): "°f",
+}
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)", re.ASCII)
 _SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e[+-]\d\d", re.ASCII)
 
@@ -54,17 +63,50 @@ def boolean(cell: object) -> bool | None:
     return _BOOLEANS.get(category(cell))
 
 
+def doubtful_letters(answers: Collection[str]) -> set[str]:
+    """Which of a column's categories only look like yes or no, as F (former) does beside Y and N.
+
+    Such a letter lacks its opposite, while another spelling already says what it would.
+    """
+    return {
+        letter
+        for letter, (opposite, word) in _LETTERS.items()
+        if letter in answers
+        and opposite not in answers
+        and any(_BOOLEANS.get(x) == _BOOLEANS[letter] for x in {*answers} - {letter, word})
+    }
+
+
 def says_nothing(cell: object) -> bool:
     """Whether a cell stands for no answer where a number or a yes or no is due."""
     return fold(spell(cell)) in NOTHING
 
 
-def number(cell: object) -> float:
+def numeral(cell: object, unit: str | None = None) -> str:
+    """A written number in ASCII digits and marks, without the question's ``unit`` after it.
+
+    Any other unit stays, so that it is refused. Where none is stated, degrees Celsius may follow.
+    """
+    text = _in_ascii(spell(cell))
+    if parts := _WITH_UNIT.fullmatch(text):
+        own = _in_ascii(unit or "°c").replace(" ", "")
+        scale = own.removeprefix("°")
+        spellings = (own, "°", f"°{scale}") if scale in ("c", "f") else (own,)
+        return parts[1] if parts[2].replace(" ", "") in spellings else text
+    return text
+
+
+def _in_ascii(text: str) -> str:
+    text = fold(text)
+    return text if text.isascii() else _DIGIT.sub(lambda d: str(int(d[0])), text.translate(_MARKS))
+
+
+def number(cell: object, unit: str | None = None) -> float:
     """A finite number, or NaN for a cell that says there is none. ValueError otherwise."""
     if isinstance(cell, float):
         value = float(cell)
     else:
-        text = fold(spell(cell)).replace("\N{MINUS SIGN}", "-")
+        text = numeral(cell, unit)
         if text in NOTHING:
             return math.nan
         if text.lstrip("+-") in ("inf", "infinity"):
@@ -73,6 +115,8 @@ def number(cell: object) -> float:
             raise ValueError("is ambiguous: its comma may be decimal or may group thousands")
         elif _NUMBER.fullmatch(text):
             value = float(text.replace(",", "."))
+        elif grouped := _GROUPED.fullmatch(text):
+            value = float(text.replace(grouped[1], "").replace(",", "."))
         else:
             raise ValueError("is not a number")
     if abs(value) > LARGEST:

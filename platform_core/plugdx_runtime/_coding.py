@@ -44,6 +44,17 @@ class Coded:
         """Whether a record has any input that the model can use."""
         return ~np.isnan(self.answers).all(axis=1) | (self.lengths > 0)
 
+    @property
+    def readable(self) -> NDArray[np.bool_]:
+        """Whether it has more than a note of which the model knows too little."""
+        unfamiliar = [on for flag, on in self.flags.items() if flag.startswith("unfamiliar:")]
+        return ~np.isnan(self.answers).all(axis=1) | (self.usable & ~np.any(unfamiliar, axis=0))
+
+    @property
+    def flagged(self) -> NDArray[np.bool_]:
+        """The records that go to a person under any cut-off."""
+        return ~self.usable | np.any(list(self.flags.values()), axis=0)
+
     def feed(self, rows: Rows) -> Feed:
         """The graph's inputs for some records, with texts padded to the longest."""
         feed: Feed = {"answers": self.answers[rows]} if self.answers.shape[1] else {}
@@ -104,10 +115,20 @@ class Coder:
             if answer.name in columns:
                 answers[place], flagged = answer.code_column(columns[answer.name])
                 flags[f"{answer.flag}:{answer.name}"] = flagged
+                if (ambiguous := answer.ambiguous(columns[answer.name])) is not None:
+                    flags[f"ambiguous:{answer.name}"] = ambiguous
         texts = {}
         for text in self.texts:
             notes = join_fields(self.questions[text.question], columns, size)
             texts[text.name] = coded = [text.code(note) for note in notes]
-            flag = f"cut:{text.question}"
-            flags[flag] = np.array([note.cut for note in coded], bool) | flags.get(flag, False)
+            # Where nothing at all is usable, the flag no_input says so.
+            others = ~np.isnan(answers).all(axis=0)
+            unfamiliar = np.array([note.unfamiliar for note in coded], bool)
+            unfamiliar &= others | np.array([len(note.ids) > 0 for note in coded], bool)
+            cut = np.array([note.cut for note in coded], bool)
+            for flag, on in (
+                (f"cut:{text.question}", cut),
+                (f"unfamiliar:{text.question}", unfamiliar),
+            ):
+                flags[flag] = on | flags.get(flag, False)
         return Coded(answers.T, texts, {flag: on for flag, on in flags.items() if on.any()})

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from ._text import TextCoder
 #: Gives the named outputs of a graph for its inputs; None names them all.
 RunGraph = Callable[[Sequence[str] | None, Feed], list[NDArray[np.float32]]]
 
+_OUTPUTS = {"labels", "risk", "abstain", "flags", "evidence"}
+_OUTPUTS |= {"ranking", "ranking_p", "differential", "sure"}
+
 
 class Engine:
     """Codes records, runs a graph on them, and decides. The graph is exported, or just fitted."""
@@ -32,6 +36,11 @@ class Engine:
         texts = [TextCoder(text, vocabularies[text["name"]]) for text in description["texts"]]
         self.coder = Coder(description["schema"]["questions"], texts)
 
+    def id_output(self, name: str) -> str:
+        """The name under which an id column stands beside a prediction's own columns."""
+        taken = name in _OUTPUTS or (name.startswith("p_") and name[2:] in self.labels)
+        return f"input_{name}" if taken else name
+
     def predict(self, records: Iterable[Record], strict: bool = False) -> list[dict[str, Any]]:
         if isinstance(records, Mapping):
             raise UserError("predict takes a list of records; put a single one in a list")
@@ -43,7 +52,7 @@ class Engine:
         columns = self.columns(records, strict)
         output = self.predictions(self.code(columns, len(records)))
         if (name := self.description["schema"]["id"]) and name in columns:
-            output = {name: columns[name], **output}
+            output = {self.id_output(name): columns[name], **output}
         rows = zip(*(column.tolist() for column in output.values()), strict=True)
         return [dict(zip(output, row, strict=True)) for row in rows]
 
@@ -77,9 +86,12 @@ class Engine:
 
     def code(self, columns: Mapping[str, Column], size: int) -> Coded:
         try:
-            return self.coder.code(columns, size)
+            coded = self.coder.code(columns, size)
         except BadCell as bad:
             raise UserError(f"record {bad.row + 1}, '{bad.question}': the value {bad}") from None
+        if self.description.get("learned", True):
+            return coded
+        return replace(coded, flags={**coded.flags, "nothing_learned": np.ones(size, bool)})
 
     def score(self, coded: Coded) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Probabilities ``[record, label]`` and risks ``[record]``, straight from the graph."""
@@ -94,17 +106,26 @@ class Engine:
     def assigned(self, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
         return self.decision.assigned(probabilities, self.thresholds)
 
+    def given(self, coded: Coded, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """The assigned labels, but none where there is nothing to go on. Format 1 gave some."""
+        grounded = coded.usable & self.description.get("learned", True)
+        grounded |= self.description.get("format_version") == 1
+        return self.assigned(probabilities) & grounded[:, None]
+
     def predictions(self, coded: Coded) -> dict[str, Column]:
         """The columns of a prediction, without the id."""
         probabilities, risk = self.score(coded)
-        unusable, cutoff = ~coded.usable, self.description["cutoff"]
-        risk[unusable] = 1
-        flags = {**coded.flags, "no_input": unusable}
+        learned, cutoff = self.description.get("learned", True), self.description["cutoff"]
+        abstain = ~(coded.readable & learned)
+        risk[abstain] = 1
+        if cutoff is not None:
+            abstain |= coded.flagged | (risk > np.float32(cutoff))
+        flags = {**coded.flags, "no_input": ~coded.usable}
         return {
             **{f"p_{label}": probabilities[:, i] for i, label in enumerate(self.labels)},
-            "labels": _joined(self.labels, self.assigned(probabilities)),
+            "labels": _joined(self.labels, self.given(coded, probabilities)),
             "risk": risk,
-            "abstain": unusable if cutoff is None else unusable | (risk > np.float32(cutoff)),
+            "abstain": abstain,
             "flags": _joined(list(flags), np.stack(list(flags.values()), axis=1)),
         }
 

@@ -24,6 +24,8 @@ class QuestionEntry(TypedDict):
     yes_no: bool
     quantiles: list[float]
     limits: list[float]
+    usual: NotRequired[list[float] | None]
+    unit: NotRequired[str | None]
     translations: NotRequired[dict[str, Keys]]
 
 
@@ -39,6 +41,13 @@ class SchemaEntry(TypedDict):
     language: NotRequired[str | None]
 
 
+class Familiar(TypedDict):
+    """How many of a note's distinct words the model must know, and what share of them."""
+
+    words: int
+    share: float
+
+
 class TextEntry(TypedDict):
     """How one text input is coded. The keys after ``limit`` depend on its kind."""
 
@@ -52,6 +61,7 @@ class TextEntry(TypedDict):
     opening: NotRequired[int]
     opening_count: NotRequired[int]
     unknown: NotRequired[str | None]
+    familiar: NotRequired[Familiar]
 
 
 class Description(TypedDict):
@@ -63,6 +73,7 @@ class Description(TypedDict):
     thresholds: list[float]
     cutoff: float | None
     decoded: dict[str, tuple[int, int]]
+    learned: NotRequired[bool]
 
 
 class PluginEntry(TypedDict):

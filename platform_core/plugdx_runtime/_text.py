@@ -30,6 +30,7 @@ class CodedText(NamedTuple):
     ids: NDArray[np.int64]
     counts: NDArray[np.float32]
     cut: bool  # the note was longer than the input's limit
+    unfamiliar: bool = False  # far less of it is known than of the training notes
 
 
 def normal(note: str) -> str:
@@ -50,6 +51,11 @@ def _is_readable(note: str, known: Iterable[str]) -> bool:
     """A note in another script still has numbers that the model knows, so those do not count."""
     needed = _LETTER if _LETTER.search(note) else _WORD
     return bool(needed.search(note)) and any(map(needed.search, known))
+
+
+@lru_cache(2**16)
+def _has_letter(token: str) -> bool:
+    return _LETTER.search(token) is not None
 
 
 def terms(read: Sequence[str], text: TextEntry) -> list[str]:
@@ -122,16 +128,40 @@ class TextCoder:
 
     def code(self, note: str) -> CodedText:
         """A note with no word that the model knows gives no ids at all."""
+        read = self._split(note)
+        coded = self._coded(note, read)
+        if not (note and (least := self._text.get("familiar"))):
+            return coded
+        words = self._words(read)
+        needed = max(least["words"], least["share"] * len(words))
+        return coded._replace(unfamiliar=sum(map(self.knows, words)) < needed)
+
+    def words(self, note: str) -> set[str]:
+        """The distinct words by which a note is familiar or not. Numbers are in any language."""
+        return self._words(self._split(note))
+
+    def knows(self, word: str) -> bool:
+        return word in self._ids and word != self._text.get("unknown")
+
+    def _words(self, read: Sequence[str]) -> set[str]:
+        distinct = set(read[: self._text["limit"]])
+        return set(filter(_has_letter, distinct)) or set(filter(is_word, distinct))
+
+    def _split(self, note: str) -> list[str]:
+        if self._text["kind"] == "pieces":
+            note = unicodedata.normalize("NFC", note)
+            pieces = self._tokenizer.encode(note, add_special_tokens=False).ids
+            return [self._entries[piece + len(RESERVED)] for piece in pieces]
+        return self._finder.split(note) if self._text["kind"] == "concepts" else tokens(note)
+
+    def _coded(self, note: str, read: list[str]) -> CodedText:
         kind, limit = self._text["kind"], self._text["limit"]
-        if kind == "pieces":
-            return self._pieces(note, limit)
-        read = self._finder.split(note) if kind == "concepts" else tokens(note)
         cut, read = len(read) > limit, read[:limit]
         if kind == "concepts":
             return self._counted(Counter(self._finder.find(read)), cut)
-        if not _is_readable(note, filter(self._ids.__contains__, read)):
+        if not _is_readable(note, filter(self.knows, read)):
             read = []
-        if kind == "tokens":
+        if kind in ("tokens", "pieces"):
             return _in_order([self._ids.get(token, UNKNOWN) for token in read], cut)
         counted = Counter(terms(read, self._text))
         opening = terms(read[: self._text["opening"]], self._text)
@@ -142,14 +172,6 @@ class TextCoder:
         ids = np.fromiter(map(self._ids.get, counted, repeat(UNKNOWN)), np.int64, len(counted))
         counts = np.fromiter(counted.values(), np.float32, len(counted))
         return CodedText(ids[ids > UNKNOWN], counts[ids > UNKNOWN], cut)
-
-    def _pieces(self, note: str, limit: int) -> CodedText:
-        """The tokenizer's ids, moved up past the reserved ones."""
-        note = unicodedata.normalize("NFC", note)
-        pieces = self._tokenizer.encode(note, add_special_tokens=False).ids
-        ids = [piece + len(RESERVED) for piece in pieces[:limit]]
-        known = {self._entries[index] for index in ids} - {self._text["unknown"]}
-        return _in_order(ids if _is_readable(note, known) else [], len(pieces) > limit)
 
 
 def entries_by_id(vocabulary: Any) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ def reader(reading, *notes):
     coder = TextCoder({"name": "t", "question": "q", **reading.model_dump(mode="json")}, vocabulary)
 
     def read(note):
-        ids, counts, cut = coder.code(note)
+        ids, counts, cut, _ = coder.code(note)
         return [(entries_by_id(vocabulary)[i], n) for i, n in zip(ids, counts, strict=True)], cut
 
     return read

@@ -2,6 +2,11 @@
 
 const NOTHING = new Set(["", "?", ".", "na", "n/a", "#n/a", "nan", "null"]);
 const NUMBER = /^[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/;
+const GROUPED = /^[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?$/;
+const WITH_UNIT = /^(.*?\d) ?([^\d .,'+-].*)$/;
+const DIGIT = /\p{Nd}/u;
+const PLAIN_MARKS = [..."--+.,.''   °μ", "°c", "°f"];
+const MARKS = new Map([..."−－＋．，٫٬’\xa0\u2009\u202fºµ℃℉"].map((m, i) => [m, PLAIN_MARKS[i]]));
 const DECIMAL = /^(-?\d+)[.,](\d+)$/;
 const SCIENTIFIC = /^-?\d(\.\d+)?e[+-]\d\d$/;
 const TWO_WAY_COMMA = /^[+-]?[1-9]\d{0,2},\d{3}$/;
@@ -9,8 +14,13 @@ const LARGEST = 3.4028234663852886e38;
 // Python's idea of a space, which is not that of String.trim.
 const SPACE = /[\p{White_Space}\x1c-\x1f]/u;
 
-/** An answer that cannot be read. The message completes "This answer ...". */
-export class BadCell extends Error {}
+/** An answer that cannot be read. Its reason is a key of the page's words. */
+export class BadCell extends Error {
+  constructor(reason) {
+    super(reason);
+    this.reason = reason;
+  }
+}
 
 export function spell(cell) {
   const text = cell ?? "";
@@ -42,17 +52,42 @@ export function boolean(cell) {
   return ["0", "no", "n", "false", "f"].includes(text) ? false : null;
 }
 
-/** A finite number, or NaN for a cell that says there is none. */
-export function number(cell) {
-  const text = fold(cell).replaceAll("\u2212", "-");
+/** A finite number, or NaN for a cell that says there is none. `unit` is the question's. */
+export function number(cell, unit) {
+  let text = numeral(cell, unit);
   if (NOTHING.has(text)) return NaN;
-  if (TWO_WAY_COMMA.test(text)) {
-    throw new BadCell("is ambiguous: its comma may be decimal or may group thousands");
+  if (TWO_WAY_COMMA.test(text)) throw new BadCell("ambiguous");
+  if (!NUMBER.test(text)) {
+    const grouped = GROUPED.exec(text);
+    if (!grouped) throw new BadCell("not_a_number");
+    text = text.replaceAll(grouped[1], "");
   }
-  if (!NUMBER.test(text)) throw new BadCell("is not a number");
   const value = Number(text.replace(",", "."));
-  if (Math.abs(value) > LARGEST) throw new BadCell("is too large");
+  if (Math.abs(value) > LARGEST) throw new BadCell("too_large");
   return value;
+}
+
+/** A written number in ASCII digits and marks, without the question's unit after it. */
+function numeral(cell, unit) {
+  const text = inAscii(cell);
+  const parts = WITH_UNIT.exec(text);
+  if (!parts) return text;
+  const own = inAscii(unit || "°c").replaceAll(" ", "");
+  const scale = own.replace(/^°/, "");
+  const spellings = ["c", "f"].includes(scale) ? [own, "°", `°${scale}`] : [own];
+  return spellings.includes(parts[2].replaceAll(" ", "")) ? parts[1] : text;
+}
+
+function inAscii(cell) {
+  const plain = (mark) => MARKS.get(mark) ?? (DIGIT.test(mark) ? digitValue(mark) : mark);
+  return [...fold(cell)].map(plain).join("");
+}
+
+/** Unicode keeps each script's digits in a run from 0 to 9. */
+function digitValue(digit) {
+  let below = 0;
+  while (DIGIT.test(String.fromCodePoint(digit.codePointAt(0) - below - 1))) below++;
+  return below % 10;
 }
 
 /** As Python writes a float. */

@@ -10,10 +10,10 @@ export function codeAnswer(question, cell) {
   const key = category(cell);
   if (!key || question.missing.some((code) => category(code) === key)) return { value: NaN };
   if (question.kind === "categorical") {
-    if (!question.categories.includes(cell)) throw new BadCell("is not one of the choices");
+    if (!question.categories.includes(cell)) throw new BadCell("not_a_choice");
     return { value: question.categories.indexOf(cell) };
   }
-  const [value, [low, high]] = [number(cell), question.limits];
+  const [value, [low, high]] = [number(cell, question.unit), question.usual ?? question.limits];
   const codes = question.missing.map((code) => Number(category(code) || NaN));
   if (codes.includes(value)) return { value: NaN };
   return { value, flag: value < low || value > high ? "out_of_range" : undefined };
@@ -44,10 +44,14 @@ export class Coder {
       const columns = filledColumns(this.questions.get(text.question), record);
       return text.code(columns.map((column) => spell(record.get(column))).join("\n\n"));
     });
-    const cut = this.texts.filter((_, place) => notes[place].cut).map((text) => text.question);
-    flags.push(...[...new Set(cut)].map((name) => ["cut", name]));
-    const usable = !answers.every(Number.isNaN) || notes.some((note) => note.ids.length);
-    return { answers, notes, flags, usable };
+    const answered = !answers.every(Number.isNaN);
+    const questions = (test) =>
+      new Set(this.texts.filter((_, place) => test(notes[place])).map((text) => text.question));
+    const unfamiliar = questions((note) => note.unfamiliar && (answered || note.ids.length));
+    for (const name of questions((note) => note.cut)) flags.push(["cut", name]);
+    for (const name of unfamiliar) flags.push(["unfamiliar", name]);
+    const usable = answered || notes.some((note) => note.ids.length);
+    return { answers, notes, flags, usable, readable: answered || (usable && !unfamiliar.size) };
   }
 
   /** The graph's inputs for coded records, as name -> [type, values, shape]. */

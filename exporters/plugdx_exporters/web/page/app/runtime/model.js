@@ -43,14 +43,16 @@ class Model {
     const coded = this.coder.code(record);
     const outputs = await this.run([coded], ["probabilities", "risk"]);
     const probabilities = [...outputs.probabilities];
-    const risk = coded.usable ? outputs.risk[0] : 1;
-    const { cutoff } = this.description;
+    const { cutoff, learned = true } = this.description;
+    const flags = learned ? coded.flags : [...coded.flags, ["nothing_learned"]];
+    const [usable, trusted] = [coded.usable && learned, coded.readable && learned];
+    const risk = trusted ? outputs.risk[0] : 1;
     return {
       probabilities,
-      assigned: probabilities.map((probability, label) => probability >= this.thresholds[label]),
+      assigned: probabilities.map((p, label) => usable && p >= this.thresholds[label]),
       risk,
-      abstain: !coded.usable || (cutoff !== null && risk > Math.fround(cutoff)),
-      flags: coded.flags,
+      abstain: !trusted || (cutoff !== null && (flags.length > 0 || risk > Math.fround(cutoff))),
+      flags,
       usable: coded.usable,
     };
   }

@@ -46,16 +46,39 @@ export class TextCoder {
     if (text.kind === "pieces") this.#pieces = new WordPieces(vocabulary.tokenizer);
   }
 
-  /** { ids, counts, cut }. A note with no word that the model knows gives no ids at all. */
+  /** { ids, counts, cut, unfamiliar }. A note with no word that the model knows gives no ids. */
   code(note) {
+    const all = this.#split(note);
+    return { ...this.#coded(note, all), unfamiliar: Boolean(note) && this.#isUnfamiliar(all) };
+  }
+
+  #isUnfamiliar(all) {
+    const { familiar, limit } = this.#text;
+    if (!familiar) return false;
+    const distinct = [...new Set(all.slice(0, limit))];
+    const needed = distinct.some((token) => LETTER.test(token)) ? LETTER : WORD;
+    const words = distinct.filter((token) => needed.test(token));
+    const known = words.filter((word) => this.#knows(word));
+    return known.length < Math.max(familiar.words, familiar.share * words.length);
+  }
+
+  #knows(word) {
+    return this.#ids.has(word) && word !== this.#text.unknown;
+  }
+
+  #split(note) {
+    if (!this.#pieces) return this.#concepts ? this.#concepts.split(note) : tokens(note);
+    const pieces = this.#pieces.encode(note.normalize("NFC"));
+    return pieces.map((piece) => this.#entries[piece + RESERVED]);
+  }
+
+  #coded(note, all) {
     const { kind, limit, opening, opening_count } = this.#text;
-    if (kind === "pieces") return this.#codePieces(note);
-    const all = kind === "concepts" ? this.#concepts.split(note) : tokens(note);
     const [read, cut] = [all.slice(0, limit), all.length > limit];
     if (kind === "concepts") return this.#counted([[this.#concepts.find(read), 1]], cut);
-    const known = read.filter((token) => this.#ids.has(token));
+    const known = read.filter((token) => this.#knows(token));
     if (!isReadable(note, known)) return inOrder([], cut);
-    if (kind === "tokens")
+    if (kind === "tokens" || kind === "pieces")
       return inOrder(
         read.map((token) => this.#ids.get(token) ?? UNKNOWN),
         cut,
@@ -80,14 +103,6 @@ export class TextCoder {
       }
     }
     return { ids: [...counts.keys()], counts: [...counts.values()], cut };
-  }
-
-  #codePieces(note) {
-    const { limit, unknown } = this.#text;
-    const pieces = this.#pieces.encode(note.normalize("NFC"));
-    const ids = pieces.slice(0, limit).map((piece) => piece + RESERVED);
-    const known = ids.map((id) => this.#entries[id]).filter((entry) => entry !== unknown);
-    return inOrder(isReadable(note, known) ? ids : [], pieces.length > limit);
   }
 }
 
