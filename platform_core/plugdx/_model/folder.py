@@ -3,12 +3,15 @@
 import json
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from plugdx_runtime import UserError
+from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import FORMAT_VERSION, MANIFEST, checksum, file_hash
+
+from .._tables import drafting
 
 WEIGHTS = "weights.safetensors"
 
@@ -46,7 +49,10 @@ def check_replaceable(out: Path) -> None:
     if Path.cwd().is_relative_to(out.resolve()):
         raise UserError(f"{out} holds the working folder; name a new folder for the output")
     if any(out.iterdir()) and _written_by_us(out) is None:
-        raise UserError(f"{out} exists and is not a plugdx model; name a new or empty folder")
+        raise UserError(
+            f"{out} exists and is not a plugdx model, or has lost its {MANIFEST}; "
+            "name a new or empty folder"
+        )
 
 
 @contextmanager
@@ -57,38 +63,39 @@ def replacing(out: Path) -> Iterator[Path]:
     """
     check_replaceable(out)
     out = out.resolve()
-    new, old = (
-        out.with_name(f".{out.name}.{use}-{uuid.uuid4().hex[:8]}") for use in ("new", "old")
-    )
-    new.mkdir(parents=True)
-    try:
+    # Outside the drafts, which another run would clear if this one died between the renames.
+    old = out.with_name(f".{out.name}.old-{uuid.uuid4().hex[:8]}")
+    with drafting(out.parent) as drafts:
+        (new := drafts / "new").mkdir()
         yield new
-        if (out / WEIGHTS).exists() and not (new / WEIGHTS).exists():
+        ours = _written_by_us(out) or set()
+        if WEIGHTS in ours and not (new / WEIGHTS).exists():
             raise UserError(f"{out} is a trained model, which an export would destroy")
-        if out.exists():
-            _carry_over(out, new)
-            out.rename(old)
-        new.rename(out)
-    finally:
-        if old.exists() and not out.exists():
-            old.rename(out)
-        for leftover in (new, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+        try:
+            if out.exists():
+                _carry_over(out, new, ours)
+                out.rename(old)
+            new.rename(out)
+        finally:
+            if old.exists():
+                old.rename(out if new.exists() else drafts / "old")
 
 
 def _written_by_us(folder: Path) -> set[str] | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if "format_version" in manifest:
+        if {"format_version", "checksum"} <= set(manifest):
             return {MANIFEST, *manifest["files"]}
-    return {MANIFEST, WEIGHTS} if (folder / WEIGHTS).exists() else None  # a damaged model
+    return None
 
 
-def _carry_over(old: Path, new: Path) -> None:
-    ours = _written_by_us(old) or set()
+def _carry_over(old: Path, new: Path, ours: set[str]) -> None:
     for path in old.rglob("*"):
         name = path.relative_to(old)
-        is_entry = path.is_symlink() or path.is_file()
-        if is_entry and name.as_posix() not in ours and not (new / name).exists():
+        if (path.is_symlink() or path.is_file()) and name.as_posix() not in ours:
+            if (new / name).exists():
+                name = name.with_stem(f"{name.stem}.kept-{uuid.uuid4().hex[:4]}")
+                message = f"{path} was not written by plugdx, so it is kept as {name.name}"
+                warnings.warn(message, DataWarning, stacklevel=2)
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, new / name, follow_symlinks=False)

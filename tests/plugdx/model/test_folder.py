@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from plugdx import UserError
+from plugdx import DataWarning, UserError
 from plugdx._model.folder import replacing, write_manifest
 
 
@@ -36,7 +36,7 @@ def test_an_interruption_between_the_two_renames_puts_the_earlier_folder_back(ou
     rename = Path.rename
 
     def interrupted(path, target):
-        if ".new-" in path.name:
+        if path.name == "new":
             raise KeyboardInterrupt
         return rename(path, target)
 
@@ -66,3 +66,20 @@ def test_an_export_never_replaces_a_trained_model(tmp_path):
     with pytest.raises(UserError, match="is a trained model"):
         write(tmp_path / "model", "index.html")
     assert names(tmp_path / "model") == ["manifest.json", "weights.safetensors"]
+
+
+@pytest.mark.parametrize("manifest", [None, '{"format_version": 1, "files": []}'])
+def test_someone_elses_weights_are_never_replaced(tmp_path, manifest):
+    (tmp_path / "weights.safetensors").write_text("a month of training")
+    if manifest:
+        (tmp_path / "manifest.json").write_text(manifest)
+    with pytest.raises(UserError, match="not a plugdx model"):
+        write(tmp_path, "weights.safetensors")
+    assert (tmp_path / "weights.safetensors").read_text() == "a month of training"
+
+
+def test_a_users_file_with_the_name_of_a_new_one_is_kept_under_another(out):
+    (out / "README.md").write_text("mine")
+    with pytest.warns(DataWarning, match="kept as README.kept-"):
+        write(out, "README.md")
+    assert sorted(path.read_text() for path in out.glob("README*.md")) == ["README.md", "mine"]

@@ -5,12 +5,13 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from plugdx_runtime import UserError
+
+from ..._tables import drafting
 
 
 def render(template: str, **values: Any) -> str:
@@ -38,12 +39,11 @@ def check_writable(out: Path) -> None:
 
 def write_files(out: Path, files: Mapping[str, str]) -> None:
     """None takes its name until all are written. Other files in ``out`` stay as they are."""
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".plugdx-", dir=out) as drafts:
+    with drafting(out) as drafts:
         for name, text in files.items():
-            Path(drafts, name).write_text(text, encoding="utf-8")
+            (drafts / name).write_text(text, encoding="utf-8")
         for name in files:
-            Path(drafts, name).replace(out / name)
+            (drafts / name).replace(out / name)
 
 
 def _image(svg: str) -> str:
