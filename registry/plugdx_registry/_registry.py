@@ -1,5 +1,6 @@
 """Discovery through entry points, and look-up by kind and name."""
 
+import inspect
 import pkgutil
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -68,7 +69,15 @@ class Registry:
         manager = pluggy.PluginManager("plugdx")
         manager.add_hookspecs(_hooks)
         try:
-            manager.register(point.load(), name=point.name)
+            hooks = point.load()
+            if inspect.isclass(hooks) and not isinstance(
+                inspect.getattr_static(hooks, "plugdx_register", None), staticmethod | classmethod
+            ):
+                raise RegistryError(
+                    f"{point.value} is a class. Point the entry point at a module that has a "
+                    "plugdx_register marked with @hookimpl, and register the class there"
+                )
+            manager.register(hooks, name=point.name)
             manager.check_pending()
             if not manager.hook.plugdx_register.get_hookimpls():
                 raise RegistryError(f"{point.value} has no plugdx_register marked with @hookimpl")

@@ -30,12 +30,12 @@ def install(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     before = set(sys.modules)
 
-    def add(package, name="focal", hook="plugdx_register", entry=None, part=PART):
+    def add(package, name="focal", hook="plugdx_register", entry=None, part=PART, within=""):
         module = package.replace("-", "_")
         info = tmp_path / f"{module}-1.2.dist-info"
         info.mkdir()
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.2\n")
-        (info / "entry_points.txt").write_text(f"[plugdx]\nparts = {module}\n")
+        (info / "entry_points.txt").write_text(f"[plugdx]\nparts = {module}{within}\n")
         source = entry or HOOK.format(hook=hook, name=name, module=module)
         (tmp_path / f"{module}.py").write_text(textwrap.dedent(source))
         (tmp_path / f"{module}_part.py").write_text(part)
@@ -73,6 +73,15 @@ def test_two_plugins_of_one_name_are_an_error_that_names_both_packages(install):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
+        ({"entry": PART, "within": ":Part"}, "Part is a class. Point the entry point at a module"),
+        (
+            {
+                "entry": "from plugdx_registry import hookimpl\nclass Hooks:\n"
+                "    @hookimpl\n    def plugdx_register(self, register): ...",
+                "within": ":Hooks",
+            },
+            "Hooks is a class",
+        ),
         ({"entry": "import no_such_module"}, "no_such_module"),
         ({"entry": "raise SystemExit('gave up')"}, "gave up"),
         ({"hook": "plugdx_registr"}, "plugdx_registr"),

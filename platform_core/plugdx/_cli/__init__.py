@@ -7,6 +7,7 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # a kill cleans up as Ctrl-C does
         atexit.register(gc.freeze)  # a last collection of torch's and MLflow's objects takes 1 s
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a cp1252 console cannot show every name
+            sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", DataWarning)
         warnings.showwarning = _show_warning
