@@ -32,16 +32,16 @@ def listed(names: list[str], most: int = 8) -> str:
 class Table(Columns):
     """Get one from `read_table`. Methods take a column as this table spells it.
 
-    >>> frame = pd.DataFrame({"Temp": ["38.5", "999"], "ill": ["yes", "no"], "dx": ["a;b", "a"]})
-    >>> table = plugdx.data.read_table(frame)
-    >>> table.find("temp"), table.select(["d*"], "targets"), table.infer("dx").kind
-    ('Temp', ['dx'], 'categorical')
+    >>> cells = {"Temp": ["38.5", "999"], "ill": ["yes", "no"], "dx": ["A1;B2", "B2;A1"]}
+    >>> table = plugdx.data.read_table(pd.DataFrame(cells))
+    >>> table.find("temp"), table.select(["d*"], "targets"), table.infer("dx").distinct
+    ('Temp', ['dx'], 2)
     >>> table.numbers("Temp", missing=["999"]), table.booleans("ill")
     (array([38.5,  nan]), array([1., 0.]))
     >>> table.cells("ill").tolist(), table.take([1]).texts("Temp").tolist()
     (['yes', 'no'], ['999'])
     >>> table.distinct("dx")[0], table.other_separator("dx"), table.lists("dx", ";")[0]
-    (['a;b', 'a'], ';', [['a', 'b'], ['a']])
+    (['A1;B2', 'B2;A1'], ';', [['A1', 'B2'], ['B2', 'A1']])
     >>> plugdx.data.read_table(Path("visits.csv")).where(0, "temp")
     "visits.csv, row 2, column 'temp'"
     """
