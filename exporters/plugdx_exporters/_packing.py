@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 import plugdx_runtime
 from plugdx.exporting import synthetic_records, write_manifest
@@ -48,7 +49,12 @@ def requirements(model: Model, pinned: bool = False) -> list[str]:
     """What the runtime needs for this model: any versions that work, or those installed here."""
     has_pieces = any(text["kind"] == "pieces" for text in model.manifest["texts"])
     ranges = _REQUIREMENTS | (_FOR_PIECES if has_pieces else {})
-    return [f"{name}=={version(name)}" if pinned else name + ranges[name] for name in ranges]
+    return [f"{name}=={_installed(name)}" if pinned else name + ranges[name] for name in ranges]
+
+
+def _installed(name: str) -> str:
+    """The module onnxruntime may come from a package of another name, such as onnxruntime-gpu."""
+    return onnxruntime.__version__ if name == "onnxruntime" else version(name)
 
 
 def _quantised(model: Model, out: Path) -> Manifest:

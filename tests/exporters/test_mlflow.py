@@ -1,8 +1,10 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import Distribution
 
 import mlflow.pyfunc
+import onnxruntime
 import pandas as pd
 import pytest
 
@@ -48,3 +50,23 @@ def test_the_pyfunc_predicts_a_dataframe_as_plugdx_does(exported, modn_model, ma
     found, expected = pyfunc.predict(visits), modn_model.predict(visits)
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)
     assert pyfunc.metadata.get_output_schema().input_names() == list(expected.columns[1:])
+
+
+def test_the_pyfunc_gives_evidence_and_its_name_when_asked(exported, deeptag_model, make_notes):
+    notes, asked = make_notes(5, seed=3), {"evidence": True, "identify": True}
+    found = mlflow.pyfunc.load_model(str(exported(deeptag_model))).predict(notes, asked)
+    expected = deeptag_model.predict(notes, **asked)
+    assert list(found) == list(expected)
+    assert list(map(json.loads, found.evidence)) == list(map(json.loads, expected.evidence))
+    assert any(map(json.loads, found.evidence))
+    assert set(found.model_name) == set(expected.model_name) == {"coder"}
+
+
+def test_the_requirements_are_pinned_where_onnxruntime_has_another_packages_name(
+    exported, modn_model, monkeypatch
+):
+    """As with onnxruntime-gpu, which installs the same module."""
+    find = Distribution.from_name
+    monkeypatch.setattr(Distribution, "from_name", lambda name: find(name.replace("onnx", "no")))
+    needed = (exported(modn_model) / "requirements.txt").read_text().split()
+    assert f"onnxruntime=={onnxruntime.__version__}" in needed

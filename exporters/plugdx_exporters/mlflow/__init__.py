@@ -7,12 +7,13 @@ from pathlib import Path
 
 import yaml
 
-from plugdx.exporting import Exporter
+from plugdx.exporting import Exporter, synthetic_records
 from plugdx_runtime import Model
 
 from .._packing import copy_files, copy_runtime, requirements
 
 _LOADER = "plugdx_pyfunc"
+_TYPES = {bool: "boolean", float: "double", int: "long", str: "string"}
 
 
 class Mlflow(Exporter):
@@ -49,15 +50,18 @@ def _write_environment(model: Model, out: Path) -> None:
 
 
 def _write_description(model: Model, out: Path) -> None:
-    """Only the outputs have a signature: one for the inputs would drop a misspelt field."""
+    """The inputs have no signature, which would drop a misspelt field."""
     from mlflow import models
-    from mlflow.types import ColSpec, Schema
+    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-    types = {f"p_{label}": "double" for label in model.labels}
-    types |= {"labels": "string", "risk": "double", "abstain": "boolean", "flags": "string"}
-    outputs = Schema([ColSpec(kind, name) for name, kind in types.items()])
-    description = models.Model(run_id=model.manifest.get("run"))
-    description.signature = models.ModelSignature(outputs=outputs)
+    from ._pyfunc import PARAMETERS
+
+    [example] = model.predict(synthetic_records(model, 1))
+    outputs = Schema([ColSpec(_TYPES[type(value)], name) for name, value in example.items()])
+    params = ParamSchema([ParamSpec(name, _TYPES[type(v)], v) for name, v in PARAMETERS.items()])
+    metadata = {"name": model.folder.resolve().name}
+    description = models.Model(run_id=model.manifest.get("run"), metadata=metadata)
+    description.signature = models.ModelSignature(outputs=outputs, params=params)
     description.add_flavor(
         "python_function",
         loader_module=_LOADER,

@@ -2,16 +2,26 @@
 
 import csv
 import io
+import json
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import yaml
 from mlflow.exceptions import MlflowException
 
 import plugdx_runtime
+from plugdx_runtime.internal import Record, identity_columns
+
+#: What a request may give under ``params``, with the defaults.
+PARAMETERS = {"evidence": False, "identify": False}
+
+_FORMS = ("dataframe_records", "dataframe_split", "instances", "inputs")
+_refusal = MlflowException.invalid_parameter_value  # over HTTP, status 400
 
 
 @dataclass
@@ -25,53 +35,84 @@ class _Request:
 
 
 class _Served:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self._model = plugdx_runtime.load(folder)
+        self._name = _name_and_version(folder.parents[1])
 
     def predict(self, data: Any, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """An unknown field or a bad value is an error that names it, and over HTTP status 400."""
+        """An unknown field or a bad value is an error that names it."""
         try:
-            predictions = self._model.predict(_records(data), strict=True)
+            predictions = self._predict(_records(data), **PARAMETERS | dict(params or {}))
         except plugdx_runtime.UserError as error:
-            raise MlflowException.invalid_parameter_value(str(error)) from None
+            raise _refusal(str(error)) from None
         frame = pd.DataFrame(predictions)
         if (name := self._model.manifest["schema"]["id"]) and name in frame:
             frame[name] = pd.Series([row[name] for row in predictions], dtype=object)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
+    def _predict(
+        self, records: list[Record], evidence: bool, identify: bool
+    ) -> list[dict[str, Any]]:
+        if evidence and not self._model.manifest["texts"]:
+            raise _refusal("evidence is spans of text, and this model reads none")
+        predictions = self._model.predict(records, strict=True)
+        identity = identity_columns(self._model.manifest, *self._name) if identify else {}
+        for record, row in zip(records, predictions, strict=True):
+            if evidence:
+                row["evidence"] = json.dumps(self._model.evidence(record), ensure_ascii=False)
+            row |= identity
+        return predictions
+
+
+def _name_and_version(root: Path) -> tuple[str, str]:
+    """MLflow tells a model nothing of its address, so registering leaves a file beside it."""
+    if (registered := root / "registered.json").exists():
+        found = json.loads(registered.read_bytes())
+        return found["name"], found["version"]
+    return yaml.safe_load((root / "MLmodel").read_bytes())["metadata"]["name"], ""
+
 
 def _load_pyfunc(folder: str) -> _Served:
-    if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
+    server = sys.modules.get("mlflow.pyfunc.scoring_server")
+    if server and server.invocations.__module__ != __name__:
         _keep_requests_as_sent(server)
-    return _Served(folder)
+    return _Served(Path(folder))
 
 
 def _keep_requests_as_sent(server: Any) -> None:
-    """Replace the scoring server's two parsers, for models without an input signature.
+    """Replace the scoring server's parsers, for models without an input signature.
 
-    With a signature they drop a misspelt field. Without one they read the code 042 as 42 and
-    the answer None as missing, and merge ``instances`` that have different fields.
+    With a signature they drop a misspelt field. Without one they read the code 042 as 42, the
+    answer None as missing and a long id as a float, merge ``instances`` that have different
+    fields, drop unknown parameters, and quote a request that they cannot parse.
     """
-    parse_csv, parse_json = server.parse_csv_input, server.infer_and_parse_data
-    if parse_csv.__module__ == __name__:
-        return
-
+    invoke, parse_json = server.invocations, server._parse_json_data
+    parse_csv = server.parse_csv_input
     csv.field_size_limit(max(csv.field_size_limit(), 1_000_000))  # the longest note in a file
+
+    def invocations(data: Any, content_type: str, model: Any, input_schema: Any) -> Any:
+        media_type = content_type.partition(";")[0].strip()
+        if media_type == server.CONTENT_TYPE_CSV and isinstance(data, bytes):
+            try:
+                data = data.decode()
+            except UnicodeDecodeError as error:
+                raise _refusal(f"the CSV is not UTF-8, from byte {error.start}") from None
+        return invoke(data, content_type, model, input_schema)
 
     def csv_as_sent(csv_input: Any, schema: Any = None) -> Any:
         return parse_csv(csv_input, schema) if schema else _Request(_read_csv(csv_input))
 
-    def json_as_sent(data: Any, schema: Any = None) -> Any:
-        if schema or len(data) != 1:
-            return parse_json(data, schema)
-        ((form, content),) = data.items()
-        if form != "dataframe_split":
-            return _Request(content)
-        frame = parse_json(data)
-        _check_rows(content["data"], frame.shape[1])
-        return _Request(frame)
+    def json_as_sent(data: Any, metadata: Any, input_schema: Any) -> Any:
+        if metadata.flavors["python_function"]["loader_module"] != __name__:
+            return parse_json(data, metadata, input_schema)
+        content, params = _read_json(data)
+        return server.ParsedJsonInput(_Request(content), params, False)
 
-    server.parse_csv_input, server.infer_and_parse_data = csv_as_sent, json_as_sent
+    def parquet_as_sent(parquet_input: Any) -> Any:
+        return _Request(_read_parquet(parquet_input))
+
+    server.invocations, server.parse_csv_input = invocations, csv_as_sent
+    server._parse_json_data, server.parse_parquet_input = json_as_sent, parquet_as_sent
 
 
 def _read_csv(source: io.StringIO | str) -> pd.DataFrame:
@@ -80,21 +121,54 @@ def _read_csv(source: io.StringIO | str) -> pd.DataFrame:
             source, header=None, dtype=str, na_filter=False, skip_blank_lines=False, engine="python"
         )
     except ValueError as error:
-        raise MlflowException.invalid_parameter_value(f"the CSV is malformed: {error}") from None
+        raise _refusal(f"the CSV is malformed: {error}") from None
     # Unlike the C engine, this one tells an absent cell from an empty one.
     _check_rows((row.dropna() for _, row in rows[1:].iterrows()), rows.shape[1])
     return rows[1:].set_axis(list(rows.iloc[0]), axis=1)
+
+
+def _read_parquet(source: io.BytesIO) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(source, dtype_backend="pyarrow")
+    except (OSError, ValueError):
+        raise _refusal("the request is not a readable Parquet file") from None
+
+
+def _read_json(text: str | bytes) -> tuple[Any, dict[str, Any]]:
+    """The records, and the parameters."""
+    try:
+        request = json.loads(text)
+    except ValueError as error:  # its message gives the place, and none of the text
+        raise _refusal(f"the JSON is malformed: {error}") from None
+    forms = [form for form in _FORMS if isinstance(request, dict) and form in request]
+    if len(forms) != 1:
+        raise _refusal(f"the JSON must be an object with exactly one of {', '.join(_FORMS)}")
+    params = {} if request.get("params") is None else request["params"]
+    if not isinstance(params, dict) or request.keys() & PARAMETERS.keys():
+        raise _refusal('parameters go in an object of their own: "params": {"evidence": true}')
+    for name in params.keys() - PARAMETERS.keys():
+        raise _refusal(f"unknown parameter '{name}'. Known: {', '.join(PARAMETERS)}")
+    content = request[forms[0]]
+    return _read_split(content) if forms == ["dataframe_split"] else content, params
+
+
+def _read_split(content: Any) -> pd.DataFrame:
+    try:
+        frame = pd.DataFrame(**content, dtype=object)
+        _check_rows(content["data"], frame.shape[1])
+    except (KeyError, TypeError, ValueError):
+        raise _refusal("dataframe_split takes 'columns', and 'data' with rows as long") from None
+    return frame
 
 
 def _check_rows(rows: Iterable[Any], width: int) -> None:
     """pandas pads a short row at its end, wherever the cell was left out."""
     for number, row in enumerate(rows, 1):
         if isinstance(row, list | pd.Series) and 0 < len(row) < width:
-            message = f"record {number} has {len(row)} values for {width} fields"
-            raise MlflowException.invalid_parameter_value(message)
+            raise _refusal(f"record {number} has {len(row)} values for {width} fields")
 
 
-def _records(data: Any) -> list[Mapping[str, Any]]:
+def _records(data: Any) -> list[Record]:
     """From a DataFrame, a list of records, one record, or a mapping of columns."""
     if isinstance(data, _Request):
         data = data.data

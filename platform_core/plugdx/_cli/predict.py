@@ -24,6 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--evidence", action="store_true", help="add the spans of text behind each label, as JSON"
     )
     parser.add_argument(
+        "--identify", action="store_true", help="add the model's name, version and fingerprint"
+    )
+    parser.add_argument(
         "--queue", metavar="FILE", type=Path, help="also write the abstentions, riskiest first"
     )
 
@@ -49,7 +52,7 @@ def run(arguments: Namespace) -> None:
         for _, frame in blocks:
             flagged, abstained = (frame["flags"] != "").sum(), frame["abstain"].sum()
             counts.update(records=len(frame), flagged=int(flagged), abstained=int(abstained))
-            yield frame
+            yield model.identified(frame) if arguments.identify else frame
 
     write_table(frames(), arguments.out)
     print(

@@ -26,11 +26,15 @@ def load(
     >>> plugdx.load("fever")
     <plugdx modn model in fever>
     """
+    registered = None
     if re.match(r"(models|runs):/", str(model)):
         from .._tracking import download
 
-        model = download(str(model))
-    return Model(plugdx_runtime.load(model, device=device, threads=threads))
+        model, registered = download(str(model))
+    loaded = Model(plugdx_runtime.load(model, device=device, threads=threads))
+    if registered:
+        loaded._stored.name, loaded._stored.version = registered
+    return loaded
 
 
 class Model:
@@ -45,13 +49,15 @@ class Model:
     def __repr__(self) -> str:
         return f"<plugdx {self.manifest['pipeline']} model in {self.folder}>"
 
-    def predict(self, data: Source, *, evidence: bool = False, **reading: Any) -> DataFrame:
+    def predict(
+        self, data: Source, *, evidence: bool = False, identify: bool = False, **reading: Any
+    ) -> DataFrame:
         """One row for each record: id, ``p_<label>``, labels, risk, abstain and flags.
 
         Args:
             data: A DataFrame, or a file's path.
             evidence: Add a column of JSON: the spans of text behind each assigned label.
-            identify: Add the columns ``model_name``, ``model_version`` and ``model_checksum``.
+            identify: Add the columns ``model_name``, ``model_version`` and ``model_fingerprint``.
             reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
 
         >>> visits = pd.DataFrame({"temp": [39.5], "cough": ["no"], "rdt": ["pos"]})
@@ -64,7 +70,7 @@ class Model:
             predictions.index = data.index
             if (name := self._stored.schema.id) and (found := table.find(name)) in data.columns:
                 predictions[name] = data[found].array  # in the type that it came in
-        return predictions
+        return self._stored.identified(predictions) if identify else predictions
 
     def consult(self) -> plugdx_runtime.Consultation:
         """Start a consultation with no answers.

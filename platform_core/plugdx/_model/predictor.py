@@ -11,7 +11,7 @@ from pandas import DataFrame
 
 import plugdx_runtime
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import Engine, Keys, engine_of
+from plugdx_runtime.internal import Engine, Keys, engine_of, identity_columns
 from plugdx_runtime.internal import evidence as evidence_for
 
 from .._config.defaults import PIPELINES
@@ -84,3 +84,8 @@ class StoredModel(Predictor):
     def __init__(self, runtime: plugdx_runtime.Model) -> None:
         super().__init__(engine_of(runtime))
         self.runtime, self.folder, self.manifest = runtime, runtime.folder, runtime.manifest
+        #: A registry's name and version, or else the folder's name.
+        self.name, self.version = self.folder.resolve().name, ""
+
+    def identified(self, predictions: DataFrame) -> DataFrame:
+        return predictions.assign(**identity_columns(self.manifest, self.name, self.version))

@@ -1,15 +1,18 @@
 """Names models in MLflow's registry, and fetches them by address."""
 
 import atexit
+import json
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from plugdx_runtime import UserError
-from plugdx_runtime.internal import MANIFEST
+from plugdx_runtime import Model, UserError
+from plugdx_runtime.internal import MANIFEST, fingerprint
 
+from ._names import safe_key
 from ._store import (
     connect,
     is_absent,
@@ -34,7 +37,7 @@ def check_tracking(register: str | None = None, create: bool = True) -> None:
         (connect if create else require_answer)(uri)
 
 
-def register_version(client: Any, register: str, logged: Any) -> str:
+def register_version(client: Any, register: str, logged: Any, model: Model) -> str:
     """Add a logged model to ``NAME`` or ``NAME@ALIAS``, and give the new version's address."""
     from mlflow import MlflowException
 
@@ -44,18 +47,34 @@ def register_version(client: Any, register: str, logged: Any) -> str:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
+    tags = {safe_key(key): str(value) for key, value in _tags(model)}
     version = client.create_model_version(
-        name, logged.model_uri, logged.source_run_id, model_id=logged.model_id
+        name, logged.model_uri, logged.source_run_id, tags, model_id=logged.model_id
     ).version
+    with tempfile.TemporaryDirectory() as scratch:  # a served model cannot ask MLflow who it is
+        content = json.dumps({"name": name, "version": str(version)})
+        Path(scratch, "registered.json").write_text(content, encoding="utf-8")
+        client.log_model_artifacts(logged.model_id, scratch)
     if alias:
         client.set_registered_model_alias(name, alias, version)
     return f"models:/{name}/{version}"
 
 
-def download(address: str) -> Path:
-    """The model folder at an MLflow address, in a place that lasts as long as this process.
+def _tags(model: Model) -> Iterator[tuple[str, object]]:
+    """What someone who chooses among versions needs to see."""
+    certificate = model.manifest.get("certificate")
+    yield "fingerprint", fingerprint(model.manifest)
+    yield "certificate", certificate["statement"] if certificate else "none"
+    for prefix, values in {**model.manifest["scores"], "certificate": certificate or {}}.items():
+        for name, value in values.items():
+            if isinstance(value, str | int | float) and name != "statement":
+                yield f"{prefix}/{name}", round(value, 4) if isinstance(value, float) else value
 
-    The code that is logged beside the folder is never imported.
+
+def download(address: str) -> tuple[Path, tuple[str, str] | None]:
+    """The model folder at an MLflow address, and its name and version if it is in the registry.
+
+    The folder lasts as long as this process. The code that is logged beside it is never imported.
     """
     if is_absent(uri := tracking_uri()):
         raise UserError(
@@ -65,13 +84,25 @@ def download(address: str) -> Path:
     scratch = tempfile.mkdtemp(prefix="plugdx-")
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     with reported(uri, f"find {address}", "Check the address and MLFLOW_TRACKING_URI"):
-        connect(uri)
+        registered = _registered(connect(uri), address)
         from mlflow.artifacts import download_artifacts
 
+        fixed = "models:/{}/{}".format(*registered) if registered else address
         path = download_artifacts(
-            address, dst_path=scratch, tracking_uri=uri, registry_uri=registry_uri(uri)
+            fixed, dst_path=scratch, tracking_uri=uri, registry_uri=registry_uri(uri)
         )
     if not (folder := Path(path, "data", "model")).joinpath(MANIFEST).is_file():
-        raise UserError(f"{address} is not a model that plugdx logged")
+        raise UserError(
+            f"{address} is not a model that plugdx logged, or its files are gone. "
+            "A store that is moved needs the folder mlruns beside it"
+        )
     # Reports and the web page take their title from the folder's name.
-    return folder.rename(folder.with_name(re.sub(r"[^\w@-]+", "-", address.partition(":/")[2])))
+    title = re.sub(r"[^\w@-]+", "-", address.partition(":/")[2])
+    return folder.rename(folder.with_name(title)), registered
+
+
+def _registered(client: Any, address: str) -> tuple[str, str] | None:
+    from mlflow.store.artifact.utils.models import get_model_name_and_version
+
+    found = get_model_name_and_version(client, address) if address.startswith("models:") else ()
+    return (found[0], str(found[1])) if len(found) == 2 else None

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -20,9 +21,11 @@ from .._plugins.lookup import choose
 from ._names import parameters, safe_key, short_hash
 from ._orphans import Mark, orphans
 from ._registry import register_version
+from ._relocation import files_folder
 from ._store import connect, failure, is_absent, local_store, reported, require_answer, tracking_uri
 
 _FLUSH_SECONDS, _RETRY_SECONDS = 5, 60
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # runs, not traces
 
 
 class Entries:
@@ -65,6 +68,22 @@ class Entries:
         """Only for a file that holds no record."""
         place = safe_key(folder) if folder else None
         self._attempt("log a file", lambda: self._client.log_artifact(self.id, str(path), place))
+
+    def own_folder(self, name: str, content: str) -> str:
+        """``name``, or ``name-2`` and so on if a tag says that it holds other content."""
+        folder, mark = name, short_hash(content)
+
+        def find() -> None:
+            nonlocal folder
+            tags = self._client.get_run(self.id).data.tags
+            for number in count(2):
+                if tags.get(key := safe_key(folder)) == mark:
+                    return
+                if key not in tags and not self._client.list_artifacts(self.id, key):
+                    return self._client.set_tag(self.id, key, mark)
+                folder = f"{name}-{number}"
+
+        return folder if self._attempt("find earlier results", find) else f"{name}-{mark}"
 
     def _flush(self) -> None:
         if self._metrics:
@@ -150,7 +169,7 @@ class Run(Entries):
         advice = f"The model itself is complete, in {model.folder}"
         with reported(self._uri, f"register '{register}'", advice):
             require_answer(self._uri)
-            address = register_version(self._client, register, self._upload(model))
+            address = register_version(self._client, register, self._upload(model), model)
         print(f"Registered {register} as {address}", file=sys.stderr)
 
     def _upload(self, model: Model) -> Any:
@@ -180,6 +199,16 @@ def reopened(manifest: Manifest) -> Iterator[Entries | None]:
         entries._flush()
 
 
+def runs_page() -> str:
+    """Where MLflow's UI lists the runs of the experiment that ran last."""
+    with reported(uri := tracking_uri(), "list the runs"):
+        client = connect(uri)
+        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+        latest = client.search_runs(experiments, max_results=1)
+    page = f"/{latest[0].info.experiment_id}/runs" if latest else ""
+    return f"/#/experiments{page}?workflowType=machine_learning"
+
+
 def _found(client: Any, run: str) -> Any:
     """The run's info, unless it is unknown or deleted."""
     from mlflow import MlflowException
@@ -197,11 +226,10 @@ def _experiment(client: Any, uri: str, name: str) -> str:
     from mlflow import MlflowException
 
     if client.get_experiment_by_name(name) is None:
-        # Beside an embedded store, rather than wherever the first training happens to start.
         path = local_store(uri)
-        artifacts = (path.parent / "mlruns" / short_hash(name)).as_uri() if path else None
+        artifacts = files_folder(path, name).as_uri() if path else None
         try:
-            client.create_experiment(name, artifacts)
+            client.create_experiment(name, artifacts, _EXPERIMENT_TAGS)
         except MlflowException:
             if client.get_experiment_by_name(name) is None:  # else another training was first
                 raise

@@ -5,7 +5,6 @@ import logging
 import os
 import re
 import sqlite3
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +15,9 @@ from urllib.parse import quote, unquote
 from filelock import FileLock
 
 from plugdx_runtime import UserError
+
+from .._tables import drafting
+from ._relocation import relocate
 
 _SQLITE = "sqlite:///"
 _ANSWER_SECONDS = 3
@@ -52,7 +54,7 @@ def is_absent(uri: str) -> bool:
 
 
 def connect(uri: str) -> Any:
-    """An ``MlflowClient``. An embedded store is created if it is absent."""
+    """An ``MlflowClient``. An embedded store is created if absent, and mended if it has moved."""
     for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
     with _collector_paused():
@@ -66,7 +68,10 @@ def connect(uri: str) -> Any:
                     _create(path)
             with suppress(OSError):  # once the store exists, nobody needs the lock
                 Path(f"{path}.lock").unlink()
-        return MlflowClient(uri, registry_uri(uri))
+        client = MlflowClient(uri, registry_uri(uri))
+    if path:
+        relocate(path)
+    return client
 
 
 def registry_uri(uri: str) -> str:
@@ -125,13 +130,13 @@ def _create(path: Path) -> None:
     name = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
     with (
         closing(sqlite3.connect(name, uri=True)) as memory,
-        tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch,
+        drafting(path.parent) as scratch,
     ):
         artifacts = (path.parent / "mlruns").as_uri()
         SqlAlchemyStore(f"{_SQLITE}{name}&uri=true", artifacts).engine.dispose()
-        with closing(sqlite3.connect(Path(scratch, path.name))) as file:
+        with closing(sqlite3.connect(scratch / path.name)) as file:
             memory.backup(file)
-        Path(scratch, path.name).replace(path)
+        (scratch / path.name).replace(path)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import plugdx
+import plugdx_runtime
 from plugdx._tracking import Run, _store
 
 
@@ -29,7 +30,7 @@ def test_versions_and_aliases_name_a_model_wherever_one_is_named(
 ):
     first = plugdx.train(quick_config, tmp_path / "first", register="fièvre@champion")
     with Run("plugdx", "second") as run:
-        run.log_model(modn_model, "fièvre")
+        run.log_model(plugdx_runtime.load(modn_model.folder), "fièvre")
 
     def checksum(address):
         return plugdx.load(address).manifest["checksum"]
@@ -113,3 +114,18 @@ def test_a_failed_registration_is_an_error_that_keeps_the_model(
     with freezing_while_fitting(server, monkeypatch), failure:
         plugdx.train(quick_config, tmp_path / "model", register="lost")
     assert plugdx.load(tmp_path / "model").labels == ["dx_malaria", "dx_pneumonia"]
+
+
+def test_a_version_carries_its_scores_and_its_certificate(deeptag_model, make_notes, tmp_path):
+    with Run("plugdx", "plain") as run:
+        run.log_model(plugdx_runtime.load(deeptag_model.folder), "tagged")
+    notes = make_notes(200, seed=5)
+    model = plugdx.certify(deeptag_model, notes, tmp_path / "model", risk=0.1, register="tagged")
+    plain, certified = (mlflow.MlflowClient().get_model_version("tagged", n).tags for n in "12")
+    expected = deeptag_model.manifest["scores"]["held_out"]["micro_f1"]
+    assert float(plain["held_out/micro_f1"]) == pytest.approx(expected, abs=1e-4)
+    assert plain["certificate"] == "none"
+    assert certified["certificate"] == model.manifest["certificate"]["statement"]
+    assert certified["certificate/risk"] == "0.1"
+    said = model.predict(notes[:1], identify=True).model_fingerprint[0]
+    assert certified["fingerprint"] == said != plain["fingerprint"]

@@ -8,7 +8,9 @@ import requests
 
 import plugdx
 from plugdx._cli import main
+from plugdx_runtime.internal import fingerprint
 
+CSV, JSON, PARQUET = "text/csv", "application/json", "application/vnd.apache.parquet"
 RECORDS = [
     {"child": "007", "temp": 39.5, "age": 14, "cough": "false", "rdt": "042"},
     {"child": "008", "temp": "37.5", "cough": True, "rdt": "42"},
@@ -43,10 +45,14 @@ def post(model, serving, tracking_uri):
     with serving(command, model.folder.parent, MLFLOW_TRACKING_URI=tracking_uri) as (url, _):
 
         def send(body):
-            kind = "text/csv" if isinstance(body, str) else "application/json"
-            data = body if isinstance(body, str) else json.dumps(body)
-            headers = {"Content-Type": kind}
-            return requests.post(f"{url}/invocations", data.encode(), headers=headers, timeout=60)
+            if isinstance(body, pd.DataFrame):
+                body = PARQUET, body.to_parquet()
+            elif isinstance(body, str):
+                body = CSV, body.encode()
+            elif isinstance(body, dict):
+                body = JSON, json.dumps(body).encode()
+            headers = {"Content-Type": body[0]}
+            return requests.post(f"{url}/invocations", body[1], headers=headers, timeout=60)
 
         yield send
 
@@ -60,8 +66,9 @@ def post(model, serving, tracking_uri):
         {"inputs": RECORDS},
         {"inputs": COLUMNS.to_dict("list")},
         "\ufeff" + TABLE.to_csv(index=False),
+        TABLE.astype("string"),
     ],
-    ids=["records", "split", "instances", "inputs", "columns", "csv"],
+    ids=["records", "split", "instances", "inputs", "columns", "csv", "parquet"],
 )
 def test_every_form_of_request_gives_the_command_lines_predictions(post, expected, body):
     assert list(expected["flags"]) == ["", "", "", "unseen_category:rdt", "no_input"]
@@ -85,6 +92,17 @@ def test_every_form_of_request_gives_the_command_lines_predictions(post, expecte
         ("child,temp\nAmina,38,5\n", "line 2"),
         ("child,temp,age\nAmina,38\n", "record 1 has 2 values for 3 fields"),
         ({"dataframe_split": {"columns": ["temp", "age"], "data": [[38, 3], [3]]}}, "record 2"),
+        ({"dataframe_split": {"columns": ["child"], "data": [["Amina", 3]]}}, "rows as long"),
+        ({"dataframe_split": [["Amina", 3]]}, "'columns'"),
+        (pd.DataFrame({"child": ["Amina"], "tmep": [38]}), "'tmep'"),
+        ((PARQUET, b"Amina"), "Parquet"),
+        ((JSON, b'{"inputs": [{"child": "Amina",}]}'), "line 1 column 31"),
+        ((JSON, '{"inputs": [{"child": "Amina é"}]}'.encode("cp1252")), "malformed"),
+        ((CSV, "child,rdt\nAmina,é\n".encode("cp1252")), "not UTF-8"),
+        ({"input": {"child": "Amina"}}, "exactly one of"),
+        ({"inputs": [{"child": "Amina"}], "params": {"evidense": True}}, "'evidense'. Known"),
+        ({"inputs": [{"child": "Amina"}], "evidence": True}, '"params"'),
+        ({"inputs": [{"child": "Amina"}], "params": {"evidence": True}}, "reads none"),
     ],
 )
 def test_a_bad_request_is_refused_by_name_without_quoting_the_record(post, body, named):
@@ -92,3 +110,21 @@ def test_a_bad_request_is_refused_by_name_without_quoting_the_record(post, body,
     assert reply.status_code == 400
     assert named in reply.json()["message"]
     assert "Amina" not in reply.text
+
+
+@pytest.mark.parametrize("form", ["dataframe_split", "dataframe_records", "parquet"])
+def test_a_long_id_beside_a_missing_one_comes_back_whole(post, form):
+    ids = [2**53 + 1, None]
+    frame = pd.DataFrame({"child": pd.Series(ids, dtype=object), "temp": [38, 39]})
+    reply = post(frame if form == "parquet" else {form: frame.to_dict(form.partition("_")[2])})
+    assert [row["child"] for row in reply.json()["predictions"]] == ids
+
+
+def test_a_reply_and_a_file_name_the_version_behind_an_alias_when_asked(post, model, cli, tmp_path):
+    reply = post({"inputs": RECORDS, "params": {"identify": True}}).json()["predictions"]
+    TABLE.to_csv(data := tmp_path / "new.csv", index=False)
+    cli("predict", "models:/served@champion", data, "--identify", "--out", tmp_path / "said.csv")
+    identity = ["served", "1", fingerprint(model.manifest)]
+    for said in (pd.DataFrame(reply), pd.read_csv(tmp_path / "said.csv", dtype=str)):
+        columns = said[["model_name", "model_version", "model_fingerprint"]]
+        assert columns.to_numpy().tolist() == [identity] * len(RECORDS)

@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,14 +11,16 @@ import requests
 import yaml
 
 import plugdx
+import plugdx_runtime
 from plugdx._tracking import Run, _store
 
 # A training without the fitting, which has no part in the race for the store.
 PUBLISH = """
 import os, sys
 import plugdx
+import plugdx_runtime
 from plugdx._tracking import Run
-model = plugdx.load(sys.argv[1])
+model = plugdx_runtime.load(sys.argv[1])
 with Run("plugdx", "racer") as run:
     run.log_model(model, "fever")
 from mlflow.telemetry import get_telemetry_client
@@ -53,11 +56,16 @@ def test_telemetry_is_off_without_being_asked_and_logging_needs_no_torch(race):
 
 @pytest.mark.parametrize("command", ["mlflow ui --workers 1", "plugdx ui"])
 def test_the_ui_finds_the_runs_in_the_working_folder(race, serving, command):
-    with serving(command, race[0]) as (url, _):
+    with serving(command, race[0]) as (url, process):
         client = mlflow.MlflowClient(url, url)
         runs = client.search_runs([client.get_experiment_by_name("plugdx").experiment_id])
         assert [run.info.status for run in runs] == ["FINISHED"] * 4
         assert "<html" in requests.get(url, timeout=60).text
+        if command == "plugdx ui":
+            said = (race[0] / f"server-{url.rpartition(':')[2]}.log").read_text()
+            assert f"{url}/#/experiments/{runs[0].info.experiment_id}/runs" in said
+            process.terminate()
+            assert process.wait(60) == 0
 
 
 def test_the_ui_names_a_port_that_is_taken(cli):
@@ -111,3 +119,36 @@ def test_a_dead_server_stops_training_at_once_and_its_password_is_not_shown(
     assert f"{place}: the server does not answer" in errors
     assert "s3cret" not in errors and "nurse" not in errors
     assert not (tmp_path / "fever").exists()
+
+
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_a_moved_or_copied_project_reads_and_writes_its_own_files(
+    carry, modn_model, tmp_path, monkeypatch
+):
+    def publish(project):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{project}/mlflow.db")
+        with Run("plugdx", "run") as run:
+            run.describe({"seed": 1}, "digest")
+            run.log_model(plugdx_runtime.load(modn_model.folder), "fever")
+
+    publish(old := tmp_path / "old é")
+    carry(old, new := tmp_path / "new é")
+    left = sorted(old.rglob("*"))
+    publish(new)
+    assert sorted(old.rglob("*")) == left
+    shutil.rmtree(old, ignore_errors=True)
+    for version in (1, 2):
+        assert plugdx.load(f"models:/fever/{version}").manifest == modn_model.manifest
+    assert len(list(new.glob("mlruns/*/*/artifacts/config.yaml"))) == 2
+
+
+def test_a_store_that_was_moved_alone_goes_on_using_its_files(modn_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/project/mlflow.db")
+    with Run("plugdx", "run") as run:
+        run.log_model(plugdx_runtime.load(modn_model.folder), "fever")
+    shutil.move(tmp_path / "project" / "mlflow.db", tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+    assert plugdx.load("models:/fever/1").labels == modn_model.labels
+    shutil.rmtree(tmp_path / "project")
+    with pytest.raises(plugdx.UserError, match="mlruns"):
+        plugdx.load("models:/fever/1")

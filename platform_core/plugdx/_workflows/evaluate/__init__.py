@@ -122,7 +122,6 @@ def _measure(
 
 
 def _log(model: StoredModel, metrics: Scores, files: Mapping[str, str]) -> None:
-    under = f"evaluation/{Path(metrics['data']).stem}"
     extras = {
         "aurc": metrics["risk_coverage"]["area"],
         "missingness_auroc": metrics["audit"]["missingness_auroc"],
@@ -132,6 +131,7 @@ def _log(model: StoredModel, metrics: Scores, files: Mapping[str, str]) -> None:
             message = "the model's run is not in this MLflow store, so nothing was logged to it"
             warnings.warn(message, DataWarning, stacklevel=3)
             return
+        under = run.own_folder(f"evaluation/{Path(metrics['data']).stem}", files["metrics.json"])
         run.log_scores(under, {**metrics, **extras})
         write_files(Path(scratch), files)
         for name in files:
