@@ -179,4 +179,4 @@ def test_a_users_cues_may_join_the_builtin_ones_and_another_language_asks_for_th
         load(train=french)
     cues = load(train=french, cues=["en", "cue,context,position\npas de|sans,Denied,before\n"])
     assert {"pas de", "sans", "without"} <= set(cues.schema.cues["denied before"])
-    assert load(train=french, cues=[]).schema.cues is None
+    assert load(train=french, cues=[]).schema.cues == {}

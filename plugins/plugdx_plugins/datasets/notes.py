@@ -61,7 +61,7 @@ class Notes(Labelled):
         assert isinstance(data.train, Table) and isinstance(data.valid, Table | None)
         if "cues" not in options.model_fields_set:
             _warn_of_another_language(data.train, data.schema.input_columns)
-        cues = read_cues(options.cues, options.encoding) or None
+        cues = read_cues(options.cues, options.encoding)
         spans = [self.read_beside(source, ["label", "text"]) for source in options.spans]
         if spans:
             if (train := assign_spans(data.train, spans, options.id)) is data.train:
