@@ -1,7 +1,8 @@
-"""Scores with 95% percentile intervals, from resampling patients.
+"""Scores with 95% intervals, from resampling patients.
 
 A resample is a column of weights, how often each record's patient was drawn. Every score is a
-function of weighted sums, so one matrix product serves all the resamples of a label.
+function of weighted sums, so one matrix product serves all the resamples of a label. The
+intervals are percentiles, but for means over labels that a resample could lack: see ``jackknife``.
 """
 
 from collections import defaultdict
@@ -9,12 +10,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from .calibration import logistic
 from .coverage import Array, record_errors
-from .metrics import scores
+from .jackknife import groups, mean_interval
+from .metrics import f1, ranking, scores
 from .scored import Scored
 
 _MOST_WEIGHTS = 20_000_000  # held at one time
@@ -26,12 +27,15 @@ _MEANS = {
     "specificity": "specificity",
     "brier": "brier",
 }
+_SPREADS = {"auroc": 1 / 3, "average_precision": 1, "macro_f1": 1, "sensitivity": 1}
+"""The means that need a label's positives -> how far one positive's part in the score can vary,
+against a hit or a miss."""
 
 
 def scores_with_intervals(
     scored: Scored, patients: Array, resamples: int, unseen: int = 0
 ) -> dict[str, Any]:
-    """``_metrics.scores`` and more, with ``intervals`` beside the summary and beside each label."""
+    """``metrics.scores`` and more, with ``intervals`` beside the summary and beside each label."""
     summaries, labels = defaultdict(list), defaultdict(list)
     errors = record_errors(scored, unseen, "label")
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -44,8 +48,14 @@ def scores_with_intervals(
             for name in stacked.keys() - {"hits", "alarms", "misses"}:
                 labels[name].append(stacked[name])
     result = scores(scored.targets, scored.probabilities, scored.assigned, scored.labels)
-    result |= _estimates({name: np.hstack(parts) for name, parts in summaries.items()})
-    draws = {name: np.hstack(labels[name]) for name in sorted(labels)}
+    summary = {name: np.hstack(parts) for name, parts in summaries.items()}
+    result |= _estimates({name: values[: resamples + 1] for name, values in summary.items()})
+    draws = {name: np.hstack(labels[name])[:, : resamples + 1] for name in sorted(labels)}
+    positives = (scored.targets == 1).sum(axis=0)
+    for name in _SPREADS.keys() & result["intervals"].keys():
+        if len(some := positives[np.isfinite(draws[_MEANS[name]][:, 0])]) > 1:
+            left_out = summary[name][resamples + 1 :]
+            result["intervals"][name] = mean_interval(result[name], left_out, some, _SPREADS[name])
     for place, label in enumerate(result["labels"].values()):
         label["negatives"] = int((scored.targets[:, place] == 0).sum())
         label |= _estimates({name: values[place] for name, values in draws.items()})
@@ -53,14 +63,20 @@ def scores_with_intervals(
 
 
 def _weights(patients: Array, resamples: int) -> Iterator[Array]:
-    """``[record, draw]``, some draws at a time. The very first is the data as it is."""
+    """``[record, draw]``, some at a time: the data as it is, resamples, and groups left out."""
     distinct, patient = np.unique(patients, return_inverse=True)
     chance, count = np.random.default_rng(0), len(distinct)
-    blocks = -(-(resamples + 1) * len(patients) // _MOST_WEIGHTS)
-    for draws in np.array_split(np.arange(resamples + 1), min(blocks, resamples + 1)):
-        drawn = (chance.integers(count, size=count) if d else np.arange(count) for d in draws)
-        counts = np.array([np.bincount(some, minlength=count) for some in drawn], float)
-        yield np.ascontiguousarray(counts.T[patient])
+    group = groups(count)
+    total = 1 + resamples + (int(group.max()) + 1 if resamples else 0)
+
+    def counted(draw: int) -> Array:
+        if 0 < draw <= resamples:
+            return np.bincount(chance.integers(count, size=count), minlength=count)
+        return group != draw - resamples - 1
+
+    blocks = -(-total * len(patients) // _MOST_WEIGHTS)
+    for draws in np.array_split(np.arange(total), min(blocks, total)):
+        yield np.ascontiguousarray(np.array([counted(draw) for draw in draws], float).T[patient])
 
 
 def label_scores(
@@ -73,10 +89,9 @@ def label_scores(
     lines, influences = _calibration_line(targets, probabilities)
     sums = np.array([*counts, squares, *influences], float) @ weights
     hits, alarms, misses, clears, squared, slope, intercept = sums
-    defined = np.where(hits + misses > 0, 1, np.nan)
     return {
-        **_ranking(positive, negative, probabilities, weights),
-        "f1": defined * 2 * hits / (2 * hits + alarms + misses),
+        **ranking(positive, negative, probabilities, weights),
+        "f1": f1(hits, alarms, hits + misses),
         "sensitivity": hits / (hits + misses),
         "specificity": clears / (clears + alarms),
         "brier": squared / (hits + alarms + misses + clears),
@@ -85,27 +100,6 @@ def label_scores(
         "hits": hits,
         "alarms": alarms,
         "misses": misses,
-    }
-
-
-def _ranking(
-    positive: Array, negative: Array, probabilities: Array, weights: Array
-) -> dict[str, Array]:
-    """Negatives matter only by where they fall among the positives: above one, or level with it."""
-    levels = np.unique(-probabilities[positive])
-    place = sum(np.searchsorted(levels, -probabilities, side) for side in ("left", "right"))
-    slots, rows = 2 * len(levels) + 1, np.flatnonzero(positive | negative)
-    tally = csr_array(
-        (np.ones(len(rows)), ((place + slots * positive)[rows], rows)), (2 * slots, len(positive))
-    )
-    negatives, positives = np.split(tally @ weights, 2)
-    positives, level, reached = positives[1::2], negatives[1::2], negatives.cumsum(axis=0)[1::2]
-    total, found = positives.sum(axis=0), positives.cumsum(axis=0)
-    outranked = (positives * (reached - level / 2)).sum(axis=0)
-    precisions = found / np.maximum(found + reached, 1e-9)
-    return {
-        "auroc": 1 - outranked / (total * negatives.sum(axis=0)),
-        "average_precision": (positives * precisions).sum(axis=0) / total,
     }
 
 
@@ -148,7 +142,7 @@ def _summary(
             name: np.nansum(labels[each], axis=0) / np.isfinite(labels[each]).sum(axis=0)
             for name, each in _MEANS.items()
         },
-        "micro_f1": np.where(hits + misses, 2 * hits / (2 * hits + alarms + misses), np.nan),
+        "micro_f1": f1(hits, alarms, hits + misses),
         "exact_match": share(errors == 0, judged),
         "coverage": share(accepted, judged),
         "accepted_error": share(errors > 0, accepted),

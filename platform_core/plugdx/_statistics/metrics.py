@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from plugdx_runtime.internal import Scores
 
@@ -48,12 +49,46 @@ def scores(
 
 def auroc(targets: _Array, probabilities: _Array) -> float:
     """The chance that a positive outranks a negative, ties counting half; NaN without both."""
-    positives, negatives = probabilities[targets == 1], np.sort(probabilities[targets == 0])
+    positives, negatives = probabilities[targets == 1], probabilities[targets == 0]
     if not (len(positives) and len(negatives)):
         return np.nan
-    below = np.searchsorted(negatives, positives, "left")
-    not_above = np.searchsorted(negatives, positives, "right")
-    return float((below + not_above).mean() / (2 * len(negatives)))
+    return float(placements(positives, negatives).mean())
+
+
+def placements(values: _Array, others: _Array) -> _Array:
+    """For each value, the share of the others that it outranks, ties counting half."""
+    others = np.sort(others)
+    below, not_above = (np.searchsorted(others, values, side) for side in ("left", "right"))
+    return (below + not_above) / (2 * len(others))
+
+
+def ranking(
+    positive: _Array, negative: _Array, probabilities: _Array, weights: _Array
+) -> dict[str, _Array]:
+    """AUROC and average precision for each column of ``weights [record, draw]``.
+
+    Negatives matter only by where they fall among the positives: above one, or level with it.
+    """
+    levels = np.unique(-probabilities[positive])
+    place = sum(np.searchsorted(levels, -probabilities, side) for side in ("left", "right"))
+    slots, rows = 2 * len(levels) + 1, np.flatnonzero(positive | negative)
+    tally = csr_array(
+        (np.ones(len(rows)), ((place + slots * positive)[rows], rows)), (2 * slots, len(positive))
+    )
+    negatives, positives = np.split(tally @ weights, 2)
+    positives, level, reached = positives[1::2], negatives[1::2], negatives.cumsum(axis=0)[1::2]
+    total, found = positives.sum(axis=0), positives.cumsum(axis=0)
+    outranked = (positives * (reached - level / 2)).sum(axis=0)
+    precisions = found / np.maximum(found + reached, 1e-9)
+    return {
+        "auroc": 1 - outranked / (total * negatives.sum(axis=0)),
+        "average_precision": (positives * precisions).sum(axis=0) / total,
+    }
+
+
+def f1(hits: _Array, alarms: _Array, positives: _Array) -> _Array:
+    """NaN where there are no positives."""
+    return np.where(positives > 0, 2 * hits / np.maximum(hits + alarms + positives, 1), np.nan)
 
 
 def _precision_recall_f1(hits: _Array, alarms: _Array, support: _Array) -> dict[str, _Array]:
@@ -61,7 +96,7 @@ def _precision_recall_f1(hits: _Array, alarms: _Array, support: _Array) -> dict[
     return {
         "precision": defined * hits / np.maximum(hits + alarms, 1),
         "recall": defined * hits / np.maximum(support, 1),
-        "f1": defined * 2 * hits / np.maximum(hits + alarms + support, 1),
+        "f1": f1(hits, alarms, support),
     }
 
 

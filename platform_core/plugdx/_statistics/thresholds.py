@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._config.keys import Sensitivity, ThresholdRule
+from .metrics import f1
 
 _Array = NDArray[Any]
 ENOUGH_POSITIVES = 10  # with fewer, a label's own best F1 is mostly noise
@@ -34,7 +35,7 @@ def _best_f1(probabilities: _Array, targets: _Array) -> float:
         return 0.5
     hits = np.cumsum(np.bincount(index, targets[known])[::-1])[::-1]
     assigned = np.cumsum(np.bincount(index)[::-1])[::-1]
-    best = int(np.argmax(2 * hits / (assigned + hits[0])))
+    best = int(np.argmax(f1(hits, assigned - hits, hits[0])))
     return float(distinct[best] + (distinct[best - 1] if best else 0)) / 2
 
 

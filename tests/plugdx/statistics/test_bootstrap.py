@@ -111,3 +111,23 @@ def test_working_in_blocks_changes_nothing(monkeypatch):
     blocks = scores_with_intervals(scored(50), np.arange(50), 30)
     for name, interval in whole["intervals"].items():
         assert blocks["intervals"][name] == pytest.approx(interval)
+
+
+@pytest.mark.parametrize(
+    "shares", [0.3 / np.arange(1, 26), np.array([0.3, 0.1, 0.02])], ids=["many rare", "one rare"]
+)
+def test_the_interval_of_a_mean_over_rare_labels_holds_its_estimate_and_covers(shares, monkeypatch):
+    """What it covers is the mean that samples of this size give on average."""
+    monkeypatch.setattr(bootstrap, "_calibration_line", lambda y, _: ((0, 0), (0 * y, 0 * y)))
+    chance, names, found = np.random.default_rng(0), ("macro_f1", "auroc", "sensitivity"), []
+    for _ in range(100):
+        targets = (chance.random((80, len(shares))) < shares) * 1.0
+        targets[0, 2] = 1  # a mean of two labels says nothing of a third
+        odds = chance.normal(-3, 1.2, targets.shape) + targets * np.linspace(4, 2, len(shares))
+        one = scores_with_intervals(beside(targets, expit(odds)), np.arange(80), 2)
+        found.append([[one[name], *one["intervals"][name]] for name in names])
+    estimates, low, high = np.transpose(found)
+    assert ((low <= estimates) & (estimates <= high)).all()
+    expected = estimates.mean(axis=1, keepdims=True)
+    assert (((low <= expected) & (expected <= high)).mean(axis=1) >= 0.9).all()
+    assert ((high - low).mean(axis=1) < 2 * 3.92 * estimates.std(axis=1)).all()

@@ -38,7 +38,7 @@ def adapt(
     """Port a model to another site, from that site's records alone.
 
     The result's ``manifest["adaptation"]`` holds what was shared, the scores and the verdict,
-    which is also a warning if adapting did not help.
+    which is also a warning if adapting did not help, or if anything got worse.
 
     Args:
         model: A ``Model``, its folder, or its MLflow address.
@@ -52,7 +52,8 @@ def adapt(
     'fine-tune'
     """
     adapted = Adaptation(model, config, Path(out), strategy, overrides, register).run()
-    if not (held_out := adapted.manifest["adaptation"]["results"]["held_out"])["helped"]:
+    held_out = adapted.manifest["adaptation"]["results"]["held_out"]
+    if not held_out["helped"] or held_out["changes"]["worse"]:
         warnings.warn(held_out["verdict"], DataWarning, stacklevel=2)
     return adapted
 

@@ -1,20 +1,24 @@
-"""Scores the model as received, as adapted and as trained locally, and says which is best."""
+"""Scores the model as received, as adapted and as trained locally, and says what changed."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 
+from plugdx_runtime.internal import Scores
+
 from ..._network.network import Network
 from ..._records.records import Records, listed
-from ..._statistics.metrics import auroc, scores
+from ..._statistics.changes import Change, Estimate, brier, change, mean_auroc
+from ..._statistics.metrics import scores
 from .mixture import Array
 from .site import Site
 
-_NOTABLE = 0.005  # of AUROC
-_LEAST_BRIER_GAIN = 0.02  # as a share of the received model's
+# The least changes worth naming: of AUROC, of a Brier score as a share, and of one label's.
+_LEAST_AUROC, _LEAST_BRIER_SHARE, _LEAST_BRIER = 0.005, 0.02, 0.002
+_MOST_SAID = 6
 
-
+_Finding = tuple[Change, str]
 #: A model's probabilities and assigned labels, ``[record, label]`` over the adapted model's labels.
 Decided = tuple[Array, Array]
 
@@ -28,76 +32,113 @@ def decided(network: Network, probabilities: Array, labels: Sequence[str]) -> De
     return first, second
 
 
-def comparison(site: Site, records: Records, models: Mapping[str, Decided]) -> dict[str, Any]:
+def comparison(site: Site, records: Records, models: Mapping[str, Decided]) -> Scores:
     """The scores of ``as_received``, ``adapted`` and ``local_only`` on one set, and a verdict."""
-    results, targets = {}, records.targets
+    results, targets, labels = {}, records.targets, np.array(site.adapted.labels)
     for name, (probabilities, assigned) in models.items():
         results[name] = scores(targets, probabilities, assigned, site.adapted.labels)
-        results[name]["brier"] = float(_squared_errors(targets, probabilities).mean())
-    helped, verdict = _verdict(site, targets, {k: v[0] for k, v in models.items()})
-    return {"scores": results, "helped": helped, "verdict": verdict}
-
-
-def _verdict(site: Site, targets: Array, models: Mapping[str, Array]) -> tuple[bool, str]:
-    """The received model is judged on its own labels, and the local one on the site's."""
-    old, own = ~site.is_new, np.isin(site.adapted.labels, site.local.labels)
-    received, adapted, local = models["as_received"], models["adapted"], models["local_only"]
-    helped, said = judge(targets[:, old], received[:, old], adapted[:, old])
-    if site.additions.labels:
-        new, _ = _mean_auroc(targets[:, ~old], adapted[:, ~old])
-        score = "" if np.isnan(new) else f", with mean AUROC {new:.3f}"
-        said = (
-            f"On the old labels, a{said[1:]} It added {listed(list(site.additions.labels))}{score}."
+        results[name]["brier"] = float(np.nan_to_num(brier(targets, probabilities).value))
+    received, adapted, local = (
+        models[name][0] for name in ("as_received", "adapted", "local_only")
+    )
+    found = judge(records, labels, site.is_new, received, adapted)
+    own = np.isin(labels, site.local.labels)
+    ours, alone = (mean_auroc(targets[:, own], model[:, own]) for model in (adapted, local))
+    if alone.value - ours.value >= _LEAST_AUROC:
+        sure = change(ours, alone, records.patients, _LEAST_AUROC) == "better"
+        found["verdict"] += (
+            f"\nTraining on local data alone scores higher: mean AUROC {alone.value:.3f} against "
+            f"{ours.value:.3f}{'' if sure else ', which chance could explain'}."
         )
-    elif not helped:
-        said += " The model as received does at least as well."
-    ours, alone = (_mean_auroc(targets[:, own], model[:, own])[0] for model in (adapted, local))
-    if alone - ours >= _NOTABLE:
-        said += f" Training on local data alone scores higher: {alone:.3f} against {ours:.3f}."
-    return helped or bool(site.additions.labels), said
+    return {"scores": results, **found}
 
 
-def judge(targets: Array, received: Array, adapted: Array) -> tuple[bool, str]:
-    """Whether adapting helped, by ranking or else by probabilities, and the sentence to say so."""
-    (before, theirs), (after, ours) = _mean_auroc(targets, received), _mean_auroc(targets, adapted)
-    errors = _squared_errors(targets, received), _squared_errors(targets, adapted)
-    gain, change = after - before, f"mean AUROC went from {before:.3f} to {after:.3f}"
-    if gain >= max(_NOTABLE, 2 * float(np.linalg.norm(ours - theirs))):
-        return True, f"Adapting helped: {change}."
-    if _clearly_lower(*errors) and not gain <= -_NOTABLE:
-        brier = f"the Brier score fell from {errors[0].mean():.3g} to {errors[1].mean():.3g}"
-        return True, f"Adapting helped the probabilities more than the ranking: {brier}."
-    if gain >= _NOTABLE:
-        return True, f"Adapting may have helped: {change}, which chance could also explain."
-    return False, f"Adapting did not help: {'no label varies here' if np.isnan(gain) else change}."
+def judge(
+    records: Records, labels: Array, is_new: Array, received: Array, adapted: Array
+) -> Scores:
+    """``changes`` says what got better, what got worse and what is too close to call.
 
-
-def _mean_auroc(targets: Array, probabilities: Array) -> tuple[float, Array]:
-    """The mean over labels, and each record's influence on it (DeLong and colleagues, 1988).
-
-    The length of the difference between two models' influences is the standard error of the
-    difference between their scores.
+    It ``helped`` if the old labels as a whole or the new ones got better, and the old no worse.
     """
-    values, influence = [], np.zeros(len(targets))
-    for truth, p in zip(targets.T, probabilities.T, strict=True):
-        if np.isnan(value := auroc(truth, p)):
-            continue
-        values.append(value)
-        for side, sign in ((1, 1), (0, -1)):
-            own, others = sign * p[truth == side], np.sort(sign * p[truth == 1 - side])
-            beaten = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
-            influence[truth == side] += (beaten / (2 * len(others)) - value) / len(own)
-    return (float(np.mean(values)), influence / len(values)) if values else (np.nan, influence)
+    targets, patients, old = records.targets, records.patients, ~is_new
+    pair = targets[:, old], received[:, old], adapted[:, old]
+    overall = [
+        *_old_labels(*pair, patients, "the old labels' " if is_new.any() else ""),
+        *_new_labels(targets[:, is_new], adapted[:, is_new], patients, labels[is_new].tolist()),
+    ]
+    findings = [*overall, *_each_label(*pair, patients, labels[old].tolist())]
+    changes = {kind: [text for k, text in findings if k == kind] for kind in get_args(Change)}
+    better, worse = (any(k == kind for k, _ in overall) for kind in ("better", "worse"))
+    if not findings:
+        headline = "did not help: nothing changed that these records can show"
+    elif worse:
+        headline = "had mixed results" if changes["better"] else "made the model worse"
+    elif better:
+        headline = "helped, but not with every label" if changes["worse"] else "helped"
+    else:
+        headline = "made no clear difference on the whole"
+    lines = [f"{kind.capitalize()}: {_some(texts)}." for kind, texts in changes.items() if texts]
+    verdict = "\n".join([f"Adapting {headline}.", *lines])
+    return {"helped": better and not worse, "changes": changes, "verdict": verdict}
 
 
-def _squared_errors(targets: Array, probabilities: Array) -> Array:
-    """Each record's mean over its known labels; one 0 if no record has any."""
-    errors = np.ma.masked_invalid((probabilities - targets) ** 2).mean(axis=1).compressed()
-    return errors if len(errors) else np.zeros(1)
+def _old_labels(
+    targets: Array, received: Array, adapted: Array, patients: Array, whose: str
+) -> Iterator[_Finding]:
+    if np.allclose(received, adapted, rtol=0, atol=1e-5):
+        return
+    before, after = mean_auroc(targets, received), mean_auroc(targets, adapted)
+    if not np.isnan(before.value):
+        text = f"{whose}ranking (mean AUROC {before.value:.3f} to {after.value:.3f})"
+        yield change(before, after, patients, _LEAST_AUROC), text
+    before, after = brier(targets, received), brier(targets, adapted)
+    if not np.isnan(before.value):
+        text = f"{whose}probabilities (Brier score {before.value:.3g} to {after.value:.3g})"
+        yield change(-before, -after, patients, _LEAST_BRIER_SHARE * before.value), text
 
 
-def _clearly_lower(before: Array, after: Array) -> bool:
-    """By a share worth having, and by two standard errors of the paired difference."""
-    gains = before - after
-    chance = 2 * gains.std() / np.sqrt(len(gains))
-    return bool(gains.mean() > max(chance, _LEAST_BRIER_GAIN * before.mean()))
+def _new_labels(
+    targets: Array, adapted: Array, patients: Array, labels: Sequence[str]
+) -> Iterator[_Finding]:
+    """They are an improvement only if they are ranked better than by chance."""
+    if labels:
+        learned = mean_auroc(targets, adapted)
+        found = change(Estimate(0.5, np.zeros(len(targets))), learned, patients, _LEAST_AUROC)
+        score = (
+            "too few cases to score"
+            if np.isnan(learned.value)
+            else f"mean AUROC {learned.value:.3f}"
+        )
+        yield (
+            found if found == "better" else "too close to call",
+            f"the new {listed(labels)} ({score})",
+        )
+
+
+def _each_label(
+    targets: Array, received: Array, adapted: Array, patients: Array, labels: Sequence[str]
+) -> Iterator[_Finding]:
+    """The labels whose own Brier score clearly moved, those that moved most first."""
+    known = ~np.isnan(targets)
+    gains = np.where(known, (received - targets) ** 2 - (adapted - targets) ** 2, 0)
+    moved = np.abs(gains.sum(axis=0)) / np.maximum(known.sum(axis=0), 1)
+    tests = int((known.any(axis=0) & (moved > 0)).sum())
+    for place in np.argsort(-moved)[: (moved >= _LEAST_BRIER).sum() if len(labels) > 1 else 0]:
+        before, after = (brier(targets[:, [place]], p[:, [place]]) for p in (received, adapted))
+        found = change(-before, -after, patients, _LEAST_BRIER_SHARE * before.value, tests)
+        if found != "too close to call":
+            was, now, truth = (
+                p[known[:, place], place].mean() for p in (received, adapted, targets)
+            )
+            yield (
+                found,
+                (
+                    f"{labels[place]!r} (Brier score {before.value:.3f} to {after.value:.3f}, mean "
+                    f"probability {was:.3f} to {now:.3f} for a true share of {truth:.3f})"
+                ),
+            )
+
+
+def _some(texts: Sequence[str]) -> str:
+    more = f"; and {len(texts) - _MOST_SAID} more labels" if len(texts) > _MOST_SAID else ""
+    return "; ".join(texts[:_MOST_SAID]) + more
