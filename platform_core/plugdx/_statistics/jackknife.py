@@ -30,7 +30,7 @@ def mean_interval(mean: float, draws: Array, positives: Array, spread: float) ->
     if len(draws) < 2:
         return [0.0, 1.0]
     labels, trials = len(positives), positives.sum()
-    share = (mean * trials + 2) / (trials + 4)  # as in the interval of Agresti and Coull
+    share = (mean * trials + 1) / (trials + 2)
     least = spread * share * (1 - share) * (1 / positives[positives < _RARE]).sum() / labels**2
     reach = stdtrit(len(draws) - 1, 0.975) * np.sqrt(max((len(draws) - 1) * draws.var(), least))
     if not 0 < mean < 1:
