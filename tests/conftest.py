@@ -106,6 +106,14 @@ def _visits(count, seed=0):
     return frame
 
 
+def _cases(count, seed=0):
+    visits = _visits(count, seed)
+    cause = np.select(
+        [visits.dx_malaria == 1, visits.dx_pneumonia == 1], ["malaria", "pneumonia"], "Fever, other"
+    )
+    return visits.drop(columns=["dx_malaria", "dx_pneumonia", "site"]).assign(cause=cause)
+
+
 def _notes(count, seed=0):
     chance, rows = np.random.default_rng(seed), []
     for row in range(count):
@@ -123,6 +131,12 @@ def _notes(count, seed=0):
 def make_visits():
     """``make_visits(count, seed)``: a synthetic questionnaire with gaps and two diagnoses."""
     return _visits
+
+
+@pytest.fixture(scope="session")
+def make_cases():
+    """``make_cases(count, seed)``: the visits, with one of three diagnoses in the column cause."""
+    return _cases
 
 
 @pytest.fixture(scope="session")
@@ -147,6 +161,19 @@ def modn_config(tmp_path_factory):
     _visits(400).to_csv(path, index=False)
     data = {"type": "table", "train": str(path), "id": "child", "targets": ["dx_*"]}
     return {"pipeline": "modn", "data": {**data, "exclude": ["site"]}, "folds": 2}
+
+
+@pytest.fixture(scope="session")
+def diagnosis_config(tmp_path_factory):
+    path = tmp_path_factory.mktemp("cases") / "cases.csv"
+    _cases(400).to_csv(path, index=False)
+    data = {"type": "table", "train": str(path), "id": "child", "diagnosis": "cause"}
+    return {"pipeline": "modn", "data": data, "folds": 2}
+
+
+@pytest.fixture(scope="session")
+def diagnosis_model(diagnosis_config, tmp_path_factory):
+    return plugdx.train(diagnosis_config, tmp_path_factory.mktemp("models") / "cause")
 
 
 @pytest.fixture(scope="session")

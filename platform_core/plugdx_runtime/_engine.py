@@ -13,7 +13,7 @@ from ._answers import BadCell, Column
 from ._coding import Coded, Coder, Feed
 from ._entries import Description, Record
 from ._errors import DataWarning, UserError
-from ._outcome import Decision
+from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._text import TextCoder
 
 #: Gives the named outputs of a graph for its inputs; None names them all.
@@ -32,7 +32,7 @@ class Engine:
         self.description, self.run = description, run
         self.labels = list(description["schema"]["labels"])
         self.thresholds = np.array(description["thresholds"], np.float32)
-        self.decision = Decision()
+        self.decision = OneDiagnosis() if description["schema"].get("exclusive") else Decision()
         texts = [TextCoder(text, vocabularies[text["name"]]) for text in description["texts"]]
         self.coder = Coder(description["schema"]["questions"], texts)
 
@@ -124,10 +124,21 @@ class Engine:
         return {
             **{f"p_{label}": probabilities[:, i] for i, label in enumerate(self.labels)},
             "labels": _joined(self.labels, self.given(coded, probabilities)),
+            **self._differential(coded, probabilities),
             "risk": risk,
             "abstain": abstain,
             "flags": _joined(list(flags), np.stack(list(flags.values()), axis=1)),
         }
+
+    def _differential(self, coded: Coded, probabilities: NDArray[np.float32]) -> dict[str, Column]:
+        """For one diagnosis. A record that gets no label gets no list either."""
+        if not isinstance(self.decision, OneDiagnosis):
+            return {}
+        order, lengths = differentials(probabilities, self.description.get("coverage", COVERAGE))
+        lengths *= self.given(coded, probabilities).any(axis=1)
+        names = np.array(self.labels, object)
+        lists = ["|".join(names[own[:length]]) for own, length in zip(order, lengths, strict=True)]
+        return {"differential": np.array(lists, object)}
 
 
 def _joined(names: Sequence[str], chosen: NDArray[np.bool_]) -> Column:

@@ -72,6 +72,7 @@ class Description(TypedDict):
     texts: list[TextEntry]
     thresholds: list[float]
     cutoff: float | None
+    coverage: NotRequired[float]
     decoded: dict[str, tuple[int, int]]
     learned: NotRequired[bool]
 

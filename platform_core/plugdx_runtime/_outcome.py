@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+#: The probability that a differential reaches, until ``certify`` has chosen it.
+COVERAGE = 0.9
+
 
 class Decision:
     """Each label is yes or no, whatever the others are."""
@@ -17,3 +20,25 @@ class Decision:
         """How far the probabilities ``[..., label]`` have moved, in nats."""
         p, q = (np.clip(x.astype(float), 1e-12, 1 - 1e-12) for x in (after, now))
         return (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))).sum(axis=-1)
+
+
+class OneDiagnosis(Decision):
+    """Exactly one label is right, and the probabilities sum to 1."""
+
+    def assigned(self, probabilities: Any, thresholds: Any) -> Any:
+        """The likeliest. Thresholds play no part."""
+        places = (thresholds * 0 + 1).cumsum(0) - 1  # 0, 1, 2... in numpy and torch alike
+        return places == probabilities.argmax(-1)[..., None]
+
+    def divergence(self, after: NDArray[Any], now: NDArray[Any]) -> NDArray[np.float64]:
+        p, q = (np.clip(x.astype(float), 1e-12, 1) for x in (after, now))
+        return (p * np.log(p / q)).sum(axis=-1)
+
+
+def differentials(
+    probabilities: NDArray[Any], coverage: float
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each record's labels, likeliest first, and the fewest of them that reach ``coverage``."""
+    order = np.argsort(-probabilities, axis=1, kind="stable")
+    reached = np.take_along_axis(probabilities, order, axis=1).astype(float).cumsum(axis=1)
+    return order, 1 + (reached[:, :-1] < coverage).sum(axis=1)

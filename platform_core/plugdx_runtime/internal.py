@@ -22,7 +22,7 @@ from ._identity import fingerprint, identity_columns
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
 from ._mentions import ROLES, cue_file, merged_cues
 from ._model import engine_of
-from ._outcome import Decision
+from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._session import Device
 from ._synthetic import feed_of, make_records, random_answers
 from ._text import (
@@ -37,6 +37,7 @@ from ._text import (
 )
 
 __all__ = [
+    "COVERAGE",
     "FORMAT_VERSION",
     "GRAPH",
     "LARGEST",
@@ -59,6 +60,7 @@ __all__ = [
     "Keys",
     "Manifest",
     "NetworkEntry",
+    "OneDiagnosis",
     "PluginEntry",
     "QuestionEntry",
     "Record",
@@ -72,6 +74,7 @@ __all__ = [
     "category_key",
     "checksum",
     "cue_file",
+    "differentials",
     "distinct_cells",
     "engine_of",
     "entries_by_id",

@@ -25,7 +25,8 @@ def plugdx_register(register: Register) -> None:
     }.items():
         register("decoder", name, f"{__name__}.decoders.{path}")
     for name, path in {
-        "bce": "labels:CrossEntropy",
+        "bce": "labels:BinaryCrossEntropy",
+        "cross_entropy": "labels:CrossEntropy",
         "cluster": "hierarchy:Cluster",
         "decoder_ridge": "penalties:DecoderRidge",
         "group_lasso": "penalties:GroupLasso",

@@ -14,7 +14,7 @@ from .._plugins.lookup import Configured, checked, choose
 from .._plugins.options import Plugin
 from ..data import Dataset
 from ..parts import Abstention, AnswerDecoder, Decoder, Encoder, Loss, Part, TextEncoder
-from .defaults import COMMON, PIPELINES
+from .defaults import COMMON, FOR_ONE_DIAGNOSIS, PIPELINES
 from .file import ConfigFile
 from .keys import Config, MemberConfig, PartConfig
 from .pipeline import Pipeline
@@ -112,6 +112,13 @@ def _resolve(written: Config, given: Keys, folder: Path) -> Recipe:
     if written.preset is not None and written.preset not in pipeline.presets:
         raise UserError(unknown("preset", written.preset, pipeline.presets))
     preset = pipeline.presets.get(written.preset or "", {})
+    dataset = choose("dataset", written.data, folder)
+    if exclusive := bool(getattr(dataset.options, "diagnosis", None)):
+        if given.get("threshold", "f1") not in ("f1", "micro_f1", preset.get("threshold")):
+            raise UserError(
+                "'threshold' is for yes/no labels; one diagnosis is always the likeliest"
+            )
+        preset = _for_one_diagnosis(preset)
     own = given.get("members") or []
     for key, owner in _foreign_keys(pipeline).items():
         if any(key in keys for keys in (given, *own)):
@@ -125,11 +132,16 @@ def _resolve(written: Config, given: Keys, folder: Path) -> Recipe:
     else:
         members = preset.get("members", [{}]) if preset else pipeline.members
         layers = [(preset, member, given) for member in members]
-    resolved = tuple(resolve_member(pipeline, layer, folder) for layer in layers)
+    resolved = tuple(resolve_member(pipeline, layer, folder, exclusive) for layer in layers)
     abstention = choose_part("abstention", config.abstention, folder, Abstention)
-    dataset = choose("dataset", config.data, folder)
     answers = resolve_member(pipeline, [pipeline.answers]) if pipeline.answers else None
     return Recipe(config, pipeline, dataset, resolved, abstention, answers)
+
+
+def _for_one_diagnosis(defaults: Keys) -> Keys:
+    if "losses" not in defaults:
+        return defaults
+    return {**defaults, "losses": [FOR_ONE_DIAGNOSIS.get(_type(x), x) for x in defaults["losses"]]}
 
 
 def _foreign_keys(pipeline: Pipeline) -> dict[str, str]:
@@ -139,7 +151,7 @@ def _foreign_keys(pipeline: Pipeline) -> dict[str, str]:
 
 
 def resolve_member(
-    pipeline: Pipeline, layers: Sequence[Keys], folder: Path = Path()
+    pipeline: Pipeline, layers: Sequence[Keys], folder: Path = Path(), exclusive: bool = False
 ) -> MemberRecipe:
     """One member, from layers of config keys over its pipeline's and its parts' defaults."""
     under: list[Keys] = [COMMON, pipeline.base]
@@ -148,7 +160,8 @@ def resolve_member(
     )
 
     def merged() -> dict[str, Any]:
-        return {k: v for k, v in _merged(*under, *layers).items() if k in _MEMBER_KEYS}
+        defaults = map(_for_one_diagnosis, under) if exclusive else under
+        return {k: v for k, v in _merged(*defaults, *layers).items() if k in _MEMBER_KEYS}
 
     encoder = choose_part("encoder", merged()["encoder"], folder, *encoders)
     if issubclass(encoder.plugin, encoders[0]):  # a text encoder's defaults are for DeepTag

@@ -10,7 +10,7 @@ import torch
 
 from plugdx_runtime import DataWarning, UserError
 
-from .._config.defaults import COMMON
+from .._config.defaults import COMMON, FOR_ONE_DIAGNOSIS
 from .._config.keys import Config
 from .._config.resolve import MemberRecipe, Recipe
 from .._network.assembly import TextInputs, build_losses, build_member, lay_out
@@ -100,12 +100,13 @@ def _check_parts(
             "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
             "'calibrate: false' and a fixed 'threshold'"
         )
+    usual = *COMMON["losses"], *FOR_ONE_DIAGNOSIS.values()
     with seeded(config.seed):
         recipe.abstention.build(setting.whole_slot(1))
         for blueprint, member in zip(blueprints, recipe.members, strict=True):
             built = build_member(blueprint, setting)
             build_losses(member.losses_for(built.offers()), built, len(first.train))
-            own = any(loss.entry.name not in COMMON["losses"] for loss in member.losses)
+            own = any(loss.entry.name not in usual for loss in member.losses)
             if own and not built.descends:
                 message = f"{member.decoder.title} is not trained by gradient: it ignores 'losses'"
                 warnings.warn(message, DataWarning, stacklevel=2)

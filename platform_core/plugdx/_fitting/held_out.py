@@ -16,7 +16,6 @@ from .._config.resolve import Recipe
 from .._network.examples import Examples, over
 from .._network.member import Member
 from .._network.network import Network
-from .._statistics.metrics import scores
 from ..parts import Abstention, Outputs
 from .fitted import Fitted
 
@@ -82,7 +81,7 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     probabilities = outcome.probabilities(network.calibrated(blended.logits)).cpu().numpy()
     _set(network.thresholds, outcome.thresholds(config.threshold, probabilities, targets))
     assigned = outcome.assigned(probabilities, network.thresholds.cpu().numpy())
-    held_out = scores(targets, probabilities, assigned, setting.schema.labels)
+    held_out = outcome.scores(targets, probabilities, assigned, setting.schema.labels)
     return Fitted(network, fit_abstention(network, blended, train), held_out)
 
 

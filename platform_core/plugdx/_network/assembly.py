@@ -11,6 +11,7 @@ from .._config.resolve import AnyEncoder, MemberRecipe
 from .._plugins.lookup import Configured
 from .._records.records import Records
 from .._records.schema import Question, entry_of
+from .._statistics.outcome import Outcome
 from .._tables import matching
 from ..parts import Loss, TextEncoder
 from .blueprint import Blueprint, Placement, Setting
@@ -129,6 +130,7 @@ def build_member(blueprint: Blueprint, setting: Setting) -> Member:
 def build_losses(losses: Sequence[Configured[Loss]], member: Member, records: int) -> list[Loss]:
     for loss in losses:
         _require(loss, frozenset(member.offers()))
+        _require_outcome(loss, member.setting.outcome)
     return [loss.build(member.setting.whole_slot(member.width, records)) for loss in losses]
 
 
@@ -136,3 +138,11 @@ def _require(part: Configured[Any], offered: frozenset[str]) -> None:
     for need in sorted(part.plugin.needs - offered):
         what = NEEDS.get(need, f"'{need}', which is none of: {', '.join(NEEDS)}")
         raise UserError(f"{part.title} needs {what}")
+
+
+def _require_outcome(loss: Configured[Loss], outcome: Outcome) -> None:
+    if outcome.name not in loss.plugin.outcomes:
+        raise UserError(
+            f"{loss.title} is not made for {outcome.title}. Leave it out, or if it suits that too, "
+            f"add '{outcome.name}' to the 'outcomes' of its class"
+        )

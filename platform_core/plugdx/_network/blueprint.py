@@ -137,4 +137,5 @@ class Setting:
             labels=self.schema.labels,
             groups=self.schema.groups,
             records=records,
+            exclusive=self.schema.exclusive,
         )

@@ -55,6 +55,8 @@ class Member(nn.Module):
     def logits(self, state: State) -> Tensor:
         """``[batch, label]``, and 0 for a label that none of its decoders serves."""
         logits = side_by_side([d(state) for d in self.decoders] or [state.values[:, :0]])
+        if len(self.decoders):
+            logits = self.setting.outcome.normalised(logits)
         if not self._label_places:
             return logits
         return torch.cat([logits, torch.zeros_like(logits[:, :1])], dim=1)[:, self._label_places]

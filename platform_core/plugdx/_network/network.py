@@ -70,8 +70,12 @@ class Network(nn.Module):
     def forward(self, *raw: Tensor) -> tuple[Tensor, ...]:
         inputs: Inputs = self.scaling(dict(zip(self.input_names, raw, strict=True)))
         states = [member.state(inputs) for member in self._scorers]
-        outputs = self.outputs(self._blended(states), _dense(states[self._pooled]))
-        results = self.setting.outcome.probabilities(outputs.logits), self.abstention(outputs)
+        blended = self._blended(states)
+        outputs = self.outputs(blended, _dense(states[self._pooled]))
+        results = (
+            self.setting.outcome.probabilities(self.calibrated(blended)),
+            self.abstention(outputs),
+        )
         if not self.decoded_places:
             return results
         # Only a consultation reads this, and it has one record; bulk scoring does not pay for it.
@@ -113,9 +117,8 @@ class Network(nn.Module):
 
     def outputs(self, blended: Tensor, pooled: Tensor) -> Outputs:
         logits, outcome = self.calibrated(blended), self.setting.outcome
-        return Outputs(
-            logits, outcome.assigned(outcome.probabilities(logits), self.thresholds), pooled
-        )
+        assigned = outcome.assigned(outcome.probabilities(logits), self.thresholds)
+        return Outputs(outcome.log_odds(logits, assigned), assigned, pooled)
 
     def pooled_state(self, inputs: Inputs) -> Tensor:
         return _dense(self._scorers[self._pooled].state(inputs))

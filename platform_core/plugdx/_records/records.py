@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import Column, category, category_key, distinct_cells, fold
+from plugdx_runtime.internal import NOTHING, Column, category, category_key, distinct_cells, fold
 
 from .._tables import Table, matching, read_table
 from .._tables._table import listed as listed
@@ -145,6 +145,8 @@ def _categories(table: Table, column: str, question: Question) -> Column:
 
 
 def _read_labels(table: Table, schema: Schema) -> tuple[NDArray[np.float32], _Unseen]:
+    if schema.exclusive and schema.label_column is not None:
+        return _read_diagnoses(table, schema, *table.select([schema.label_column], "diagnosis"))
     if schema.label_column is not None:
         return _read_joined(table, schema, *table.select([schema.label_column], "labels"))
     found = {label: table.find(label) for label in schema.labels}
@@ -159,6 +161,32 @@ def _read_labels(table: Table, schema: Schema) -> tuple[NDArray[np.float32], _Un
         if column is not None:
             targets[:, place] = table.booleans(column, schema.reading.missing_codes(label))
     return targets, _unseen_columns(table, schema)
+
+
+def _read_diagnoses(
+    table: Table, schema: Schema, column: str
+) -> tuple[NDArray[np.float32], _Unseen]:
+    """A cell is one diagnosis, whatever marks it holds. ``2.0`` is ``2`` unless both are labels."""
+    places = {label: place for place, label in enumerate(schema.labels)}
+    known, numbers = Spellings(schema.labels), {category(label): label for label in schema.labels}
+    missing = NOTHING | set(map(category, schema.reading.missing_codes(column)))
+    targets = np.zeros((len(table), len(schema.labels)), np.float32)
+    spellings: dict[str, str] = {}
+    unseen: _Unseen = defaultdict(lambda: np.zeros(len(table), bool))
+    texts, index = table.distinct(column)
+    for kind, text in enumerate(texts):
+        if "|" in text and kind in index:
+            raise UserError(
+                f"{table.where(int(np.argmax(index == kind)), column)}: this record has several "
+                f"diagnoses, {text!r}. Keep one, or name the column under `labels`"
+            )
+        if label := known.find(text) or numbers.get(category(text)):
+            targets[index == kind, places[label]] = 1
+        elif category(text) in missing:
+            targets[index == kind] = np.nan
+        elif kind in index:
+            unseen[spellings.setdefault(fold(text), text)] |= index == kind
+    return targets, dict(unseen)
 
 
 def _unseen_columns(table: Table, schema: Schema) -> _Unseen:

@@ -1,5 +1,6 @@
 """Blend weights and Platt scaling, fitted on held-out logits. Unknown labels are NaN."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,21 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _LEAST_SHARE = 0.1  # a member with less of the blend is not worth its size and time
-_LEAST_SLOPE = 0.05  # calibration never flattens or reverses a model's ranking
+LEAST_SLOPE = 0.05  # calibration never flattens or reverses a model's ranking
 # Precisions of the priors that hold a label's slope and intercept near the shared ones.
 _PRIOR = np.array([30.0, 10.0])
 
 
-def blend_weights(logits: Array, targets: Array) -> Array:
-    """Shares that sum to 1, for ``logits [member, record, label]``. Useless members get 0."""
+def blend_weights(
+    logits: Array, targets: Array, fit: Callable[[Array, Array], Array] | None = None
+) -> Array:
+    """Shares that sum to 1, for ``logits [member, record, label]``. Useless members get 0.
+
+    ``fit`` gives the members' unconstrained weights; by default, for yes/no labels.
+    """
     kept, weights = list(range(len(logits))), np.ones(1)
     while len(kept) > 1:
-        weights = _pooled(logits[kept], targets)[:-1]
+        weights = (fit or _pooled)(logits[kept], targets)[: len(kept)]
         if weights.min() > 0 and weights.min() >= _LEAST_SHARE * weights.sum():
             break
         del kept[int(weights.argmin())]
@@ -30,13 +36,13 @@ def blend_weights(logits: Array, targets: Array) -> Array:
 def platt(logits: Array, targets: Array, each_label: bool = True) -> tuple[Array, Array]:
     """Each label's slope and intercept, drawn toward those of all labels where data is thin."""
     shared = _pooled(logits[None], targets)
-    if not each_label and shared[0] >= _LEAST_SLOPE:
+    if not each_label and shared[0] >= LEAST_SLOPE:
         return np.full(logits.shape[1], shared[0]), np.full(logits.shape[1], shared[1])
     design = np.stack([logits.T, np.ones_like(logits.T)], axis=-1)
     fitted = logistic(design, targets.T, shared, _PRIOR)
-    flat = fitted[:, 0] < _LEAST_SLOPE
+    flat = fitted[:, 0] < LEAST_SLOPE
     if flat.any():
-        held = np.array([_LEAST_SLOPE, shared[1]]), np.array([1e9, 1e-2])
+        held = np.array([LEAST_SLOPE, shared[1]]), np.array([1e9, 1e-2])
         fitted[flat] = logistic(design[flat], targets.T[flat], *held)
     return fitted[:, 0], fitted[:, 1]
 

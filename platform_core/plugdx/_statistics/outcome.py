@@ -1,14 +1,18 @@
 """What is predicted: the link from logits, the loss, calibration, the decision and its errors."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from plugdx_runtime.internal import Decision
+from plugdx_runtime.internal import Decision, OneDiagnosis, Scores
 
 from .._config.keys import ThresholdRule
 from .._records.schema import Schema
+from . import multinomial
 from .calibration import Array, blend_weights, platt, sigmoid
+from .diagnoses import mean_scores
+from .metrics import scores
 from .thresholds import choose_thresholds
 
 #: A record is wrong if any of its labels is, or by the share of its labels that are.
@@ -18,6 +22,17 @@ _Values = TypeVar("_Values")
 
 class Outcome(Decision):
     """Independent yes/no labels. Arrays are ``[record, label]``, and an unknown target is NaN."""
+
+    #: What a loss's ``outcomes`` call it, and what messages do.
+    name, title = "labels", "yes/no labels"
+
+    def normalised(self, logits: _Values) -> _Values:
+        """A member's logits, a torch tensor, on the scale on which members are blended."""
+        return logits
+
+    def log_odds(self, logits: _Values, assigned: _Values) -> _Values:
+        """Of each label against its absence, for torch tensors. Abstention reads these."""
+        return logits
 
     def probabilities(self, logits: _Values) -> _Values:
         """For a numpy array or a torch tensor."""
@@ -35,9 +50,23 @@ class Outcome(Decision):
         """Shares that sum to 1, for ``logits [member, record, label]``."""
         return blend_weights(logits, targets)
 
-    def calibration(self, logits: Array, targets: Array, each_label: bool) -> tuple[Array, Array]:
-        """Each label's slope and intercept."""
-        return platt(logits, targets, each_label)
+    def calibration(
+        self, logits: Array, targets: Array, each_label: bool, labels: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Each label's slope and intercept. Those outside the mask ``labels`` stay as they are."""
+        slope, intercept = np.ones(logits.shape[1]), np.zeros(logits.shape[1])
+        own = slice(None) if labels is None else labels
+        slope[own], intercept[own] = platt(logits[:, own], targets[:, own], each_label)
+        return slope, intercept
+
+    def bound_to(self, labels: Array) -> Array:
+        """The labels whose probabilities move with the logits of those in a mask."""
+        return labels
+
+    def scores(
+        self, targets: Array, probabilities: Array, assigned: Array, labels: Sequence[str]
+    ) -> Scores:
+        return scores(targets, probabilities, assigned, labels)
 
     def thresholds(self, rule: ThresholdRule, probabilities: Array, targets: Array) -> Array:
         return choose_thresholds(rule, probabilities, targets)
@@ -59,5 +88,59 @@ class Outcome(Decision):
         return np.where(known, each, np.nan)
 
 
+class Diagnosis(OneDiagnosis, Outcome):
+    """Exactly one label is right. Targets are one-hot."""
+
+    name, title = "diagnosis", "one diagnosis"
+
+    def normalised(self, logits: Any) -> Any:
+        """Log probabilities, since a softmax leaves each member free to shift all its logits."""
+        return logits.log_softmax(-1)
+
+    def log_odds(self, logits: Any, assigned: Any) -> Any:
+        chances = logits.softmax(-1)
+        rest = (chances * ~assigned).sum(-1, keepdim=True)  # 1 less the likeliest would round to 0
+        return logits.log_softmax(-1) - (rest * assigned + (1 - chances) * ~assigned + 1e-30).log()
+
+    def probabilities(self, logits: Any) -> Any:
+        return (
+            np.exp(multinomial.log_softmax(logits))
+            if isinstance(logits, np.ndarray)
+            else logits.softmax(-1)
+        )
+
+    def loss(self, logits: Array, targets: Array) -> float:
+        return float(multinomial.surprise(logits, targets)[0].sum() / max((targets == 1).sum(), 1))
+
+    def blend_weights(self, logits: Array, targets: Array) -> Array:
+        return blend_weights(logits, targets, multinomial.pooled)
+
+    def calibration(
+        self, logits: Array, targets: Array, each_label: bool, labels: Array | None = None
+    ) -> tuple[Array, Array]:
+        own = np.ones(logits.shape[1], bool) if labels is None else labels
+        return multinomial.temperature(logits, targets, each_label, own)
+
+    def bound_to(self, labels: Array) -> Array:
+        return np.ones_like(labels)
+
+    def scores(
+        self, targets: Array, probabilities: Array, assigned: Array, labels: Sequence[str]
+    ) -> Scores:
+        return super().scores(targets, probabilities, assigned, labels) | mean_scores(
+            targets, probabilities
+        )
+
+    def thresholds(self, rule: ThresholdRule, probabilities: Array, targets: Array) -> Array:
+        return np.zeros(targets.shape[1])
+
+    def risk(self, probabilities: Array, assigned: Array) -> Array:
+        return 1 - (probabilities * assigned).sum(axis=1)
+
+    def errors(self, targets: Array, assigned: Array, unseen: int, error: Error) -> Array:
+        """A record has one decision, so it is right or wrong however errors are counted."""
+        return super().errors(targets, assigned, unseen, "record")
+
+
 def outcome_of(schema: Schema) -> Outcome:
-    return Outcome()
+    return Diagnosis() if schema.exclusive else Outcome()

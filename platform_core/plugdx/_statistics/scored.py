@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from plugdx_runtime.internal import Scores
 
 from .calibration import Array
-from .metrics import scores
 from .outcome import Outcome
 
 
@@ -38,4 +37,4 @@ class Scored:
         return replace(self, **arrays)
 
     def scores(self) -> Scores:
-        return scores(self.targets, self.probabilities, self.assigned, self.labels)
+        return self.outcome.scores(self.targets, self.probabilities, self.assigned, self.labels)

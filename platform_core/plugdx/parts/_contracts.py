@@ -29,6 +29,8 @@ class Slot:
     vocabulary: tuple[str, ...] = ()
     """A text encoder's entries by id, starting with padding and the unknown word."""
     records: int = 0
+    #: Whether each record has exactly one of the labels. Targets are then one-hot.
+    exclusive: bool = False
     """For a loss, the number of training records."""
 
 
@@ -259,6 +261,8 @@ class Loss(Part):
         weight: Annotated[float, Field(ge=0)] = 1
 
     needs: ClassVar[Set[str]] = frozenset()
+    #: What it suits: yes/no ``labels``, or one ``diagnosis``, where logits are log probabilities.
+    outcomes: ClassVar[Set[str]] = frozenset({"labels"})
     """Optional fields of the trace that it reads; ``groups`` for a hierarchy; ``every_answer`` for
     one step an answer. A model that cannot supply them is refused at assembly."""
 

@@ -30,6 +30,8 @@ class Confidence(Abstention):
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)
         self._k = options.k or len(slot.labels)
+        if slot.exclusive and options.k:
+            raise UserError("the abstention 'confidence' takes no k for one diagnosis")
         if self._k > len(slot.labels):
             raise UserError(
                 f"the abstention 'confidence' has k = {self._k}, "
@@ -41,6 +43,8 @@ class Confidence(Abstention):
         return [{}, {"k": 1}]
 
     def forward(self, outputs: Outputs) -> Tensor:
+        if self.slot.exclusive:
+            return ((-outputs.logits).sigmoid() * outputs.assigned).sum(dim=1)
         rights = confidences(outputs)
         if self._k == len(self.slot.labels):
             return 1 - rights.prod(dim=1)

@@ -97,6 +97,13 @@ class Learned(Abstention):
 
     def _badness(self, outputs: Outputs, batch: Batch) -> Tensor:
         """``[batch]``: one minus the accuracy, or the loss, over a record's known labels."""
+        if self.slot.exclusive:  # one decision, judged by the true diagnosis alone
+            wrong = (
+                ~outputs.assigned
+                if self.options.target == "accuracy"
+                else functional.softplus(-outputs.logits)
+            )
+            return (wrong * batch.targets * batch.known).sum(dim=1)
         if self.options.target == "accuracy":
             each = (outputs.assigned != batch.targets.bool()).float()
         else:

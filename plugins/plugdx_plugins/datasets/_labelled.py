@@ -25,7 +25,8 @@ from plugdx.data import (
 )
 
 from ._codes import codes_in, groups_in, listed
-from ._sources import Source, Sources, latest, read_rows
+from ._diagnosis import advice_for_target, diagnoses, warn_of_single_codes
+from ._sources import Source, Sources, as_list, latest, read_rows
 
 
 class Labelled(Dataset):
@@ -46,8 +47,10 @@ class Labelled(Dataset):
         """A yes/no column for each label, in which an empty cell is unknown."""
         labels: Names = []
         """Or one column of joined codes, in which an empty cell means no code."""
+        diagnosis: str | None = None
+        """Or one column with exactly one diagnosis for each record; an empty cell is unknown."""
         separator: str | None = None
-        """What joins those codes; ``|`` if not given."""
+        """What joins the codes under ``labels``; ``|`` if not given."""
         assigned: Sources = []
         """Or a file with one row for each record and code, which is joined on the id."""
         codes: ConfigPath | None = None
@@ -102,7 +105,9 @@ class Labelled(Dataset):
         ]
         valid = gather_codes(records(options.valid, expect), schema) if options.valid else None
         tests = {k: gather_codes(records([x], expect), schema) for k, x in options.test.items()}
-        return Data(schema, gather_codes(train, schema), valid, tests)
+        train = gather_codes(train, schema)
+        warn_of_single_codes(train, schema)
+        return Data(schema, train, valid, tests)
 
     def read(self, source: Path | DataFrame, reading: ReadOptions, expect: Sequence[str]) -> Table:
         """One file of records."""
@@ -123,13 +128,20 @@ class Labelled(Dataset):
     def _label_patterns(self) -> tuple[str, list[str]]:
         """The key that names the labels' columns, and those names."""
         options = self.options
-        labels = options.labels or (["labels"] if options.assigned else [])
-        if bool(options.targets) == bool(labels):
+        joined = options.labels or (
+            ["labels"] if options.assigned and not options.diagnosis else []
+        )
+        keys = {
+            "targets": options.targets,
+            "labels": joined,
+            "diagnosis": as_list(options.diagnosis),
+        }
+        if len(given := [(key, names) for key, names in keys.items() if names]) != 1:
             raise UserError(
-                "'data' needs either `targets` (a yes/no column for each label) or `labels` "
-                "(one column of joined codes)"
+                "'data' needs either `targets` (a yes/no column for each label), `labels` (one "
+                "column of joined codes) or `diagnosis` (one column, with exactly one in each row)"
             )
-        return ("labels", labels) if labels else ("targets", options.targets)
+        return given[0]
 
     def _schema(self, train: Table, reading: ReadOptions) -> Schema:
         options = self.options
@@ -142,8 +154,10 @@ class Labelled(Dataset):
         columns = [c for c in train.select(patterns, key) if c not in taken]
         if not columns:
             raise UserError(f"{train.source}: every column under `{key}` is excluded or an id")
-        if joined := key == "labels" and self._is_joined(train, columns):
-            missing = options.missing_codes(columns[0])
+        missing = options.missing_codes(columns[0])
+        if joined := key == "diagnosis":
+            labels = diagnoses(train, _one(train, options.diagnosis, key) or columns[0], missing)
+        elif joined := key == "labels" and self._is_joined(train, columns):
             labels = codes_in(train, columns[0], options.separator, missing)
         else:
             labels = self._targets(train, columns)
@@ -152,6 +166,7 @@ class Labelled(Dataset):
             questions=tuple(self.questions(train, [c for c in train.columns if c not in taken])),
             labels=tuple(labels),
             label_column=columns[0] if joined else None,
+            exclusive=key == "diagnosis",
             label_patterns=() if joined else tuple(patterns),
             separator=options.separator or "|",
             id=id_,
@@ -180,8 +195,8 @@ class Labelled(Dataset):
             try:
                 truth = table.booleans(column, self.options.missing_codes(column))
             except UserError as error:
-                hint = " A column that names the diagnoses goes under `labels`."
-                raise UserError(f"{error}{hint if len(columns) == 1 else ''}") from None
+                hint = advice_for_target(table, column, self.options.missing_codes(column))
+                raise UserError(f"{error} {hint}") from None
             if np.isnan(truth).any() and (truth == 1).any() and not (truth == 0).any():
                 warnings.warn(
                     f"{table.source}: the target {column!r} is only ever yes or empty, and an "

@@ -18,6 +18,7 @@ _MOST_LOGIT = 30
 
 class _AnswerLoss(Loss):
     needs = frozenset({"decoded"})
+    outcomes = frozenset({"labels", "diagnosis"})
 
     start: Tensor
     owner: Tensor

@@ -8,6 +8,8 @@ from plugdx.parts import Batch, Loss, Trace
 class _Penalty(Loss):
     """A prior on the weights: it counts once, whereas the loss on labels is a mean over cells."""
 
+    outcomes = frozenset({"labels", "diagnosis"})
+
     def _for_each_cell(self, total: Tensor) -> Tensor:
         return total / max(self.slot.records * len(self.slot.labels), 1)
 

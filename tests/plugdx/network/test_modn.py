@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from plugdx._config.defaults import PIPELINES
 from plugdx._network.assembly import build_member
 from plugdx._network.blueprint import Blueprint, Placement, Setting
 from plugdx._network.inputs import Inputs
@@ -14,7 +15,7 @@ LEVELS = {"lab": 1, "age": 0, "temp": 0}
 @pytest.fixture
 def member():
     questions = [Question(name=name, kind="numeric", level=level) for name, level in LEVELS.items()]
-    setting = Setting("modn", Schema(questions=questions, labels=["fever"]), {}, {})
+    setting = Setting(PIPELINES["modn"], Schema(questions=questions, labels=["fever"]), {}, {})
     parts = (
         (Placement.serving(choose("encoder", "mlp"), questions),),
         (Placement(choose("decoder", "linear"), labels=("fever",)),),
