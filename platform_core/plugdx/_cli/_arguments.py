@@ -30,6 +30,11 @@ def add_data(parser: ArgumentParser, what: str) -> None:
         group.add_argument(f"--{name}", nargs="+" if name == "columns" else None, help=text)
 
 
+def add_assigned(parser: ArgumentParser) -> None:
+    what = "DATA's codes, with the id and one code in each row"
+    parser.add_argument("--assigned", metavar="FILE", type=Path, help=what)
+
+
 def reading(arguments: Namespace) -> dict[str, Any]:
     """The reading flags that were given."""
     return {name: value for name in _READING if (value := getattr(arguments, name)) is not None}

@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="record",
         help="count a record as wrong if any label is (default), or by its share of wrong labels",
     )
+    _arguments.add_assigned(parser)
     parser.add_argument("--patient", metavar="COLUMN", help="default: as in the model's config")
     _arguments.add_out(parser, "MODEL", "the model folder to write; it may be MODEL itself")
     _arguments.add_register(parser)
@@ -37,6 +38,7 @@ def run(arguments: Namespace) -> None:
         error=arguments.error,
         patient=arguments.patient,
         register=arguments.register,
+        assigned=arguments.assigned,
         **_arguments.reading(arguments),
     )
     certificate = model.manifest["certificate"]

@@ -1,9 +1,11 @@
 """Write a validation report for labelled records."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from typing import Any
 
 from . import _arguments
-from ._printing import print_scores
+from ._printing import print_scores, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--by", metavar="COLUMN", action="append", default=[], help="also give results by a column"
     )
+    _arguments.add_assigned(parser)
     parser.add_argument("--patient", metavar="COLUMN", help="default: as in the model's config")
     parser.add_argument(
         "--consultation",
@@ -35,6 +38,7 @@ def run(arguments: Namespace) -> None:
         patient=arguments.patient,
         consultation=arguments.consultation,
         resamples=arguments.resamples,
+        assigned=arguments.assigned,
         **_arguments.reading(arguments),
     )
     groups = {
@@ -43,4 +47,16 @@ def run(arguments: Namespace) -> None:
         for name, scores in each.items()
     }
     print_scores({"all": metrics, **groups})
+    if "map" in metrics:
+        _print_ranking(metrics)
     print(f"Wrote {arguments.out / 'report.html'} and {arguments.out / 'metrics.json'}.")
+
+
+def _print_ranking(metrics: Mapping[str, Any]) -> None:
+    depths, bands = metrics["precision_at"], metrics.get("recall_by_frequency")
+    print()
+    print_table(["MAP", *(f"P@{k}" for k in depths)], [[metrics["map"], *depths.values()]])
+    if bands:
+        rows = [(name, band["positives"], band["recall"]) for name, band in bands.items()]
+        print()
+        print_table(["seen in training", "true codes", "recall"], rows)

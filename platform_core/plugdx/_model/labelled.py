@@ -1,26 +1,40 @@
 """Labelled records: a dataset's splits to learn from, or a file to judge a model on."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
+from pandas import DataFrame
 
 from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import Keys
 
+from .._records.assigned import assign_codes, gather_codes
 from .._records.records import Records, read_records, repeats_id
-from .._tables import Table
+from .._tables import ReadOptions, Table, read_table
 from ..data import Data
 from .model import ModelSource, open_model
 from .predictor import Source, StoredModel
 
 
 def read_labelled(
-    source: ModelSource, data: Source, patient: str | None, reading: Keys
+    source: ModelSource,
+    data: Source,
+    patient: str | None,
+    reading: Keys,
+    assigned: Source | None = None,
 ) -> tuple[StoredModel, Table, Records]:
     """``patient`` names the column of patients, in place of the one in the model's config."""
     model = open_model(source)
     table = model.read(data, reading)
     schema = model.schema.model_copy(update={"patient": patient or model.schema.patient})
+    if assigned is not None:
+        id_, column = schema.id or "id", schema.label_column or "labels"
+        given = assigned if isinstance(assigned, DataFrame) else Path(assigned)
+        codes = read_table(given, ReadOptions(encoding=reading.get("encoding")), [id_, column])
+        table = assign_codes(table, [codes], column, id_)
+        schema = schema.model_copy(update={"id": id_, "label_column": column})
+    table = gather_codes(table, schema)
     if repeats_id(table, schema):
         message = f"{table.source}: the id {schema.id!r} repeats, so each id counts as one patient"
         warnings.warn(message, DataWarning, stacklevel=3)

@@ -38,6 +38,13 @@ class Predictor:
         stored = self.schema.reading.for_later_files().model_dump()
         return checked(ReadOptions, stored | dict(reading), "reading")
 
+    def _options_for(self, source: Path | DataFrame, reading: Keys) -> ReadOptions:
+        """In a folder of notes, a file's name is the id and its content the note's first field."""
+        notes = [q.columns[0] for q in self.schema.questions if q.kind == "text"]
+        if notes and isinstance(source, Path) and source.is_dir():
+            reading = {**reading, "columns": [self.schema.id or "id", notes[0]]}
+        return self.options(reading)
+
     def _expected(self) -> list[str]:
         return [*self.schema.input_columns, *filter(None, [self.schema.id])]
 
@@ -45,7 +52,7 @@ class Predictor:
         if not isinstance(data, DataFrame | str | os.PathLike):
             raise UserError(f"expected a DataFrame or a file's path, not a {type(data).__name__}")
         source = data if isinstance(data, DataFrame) else Path(data)
-        return read_table(source, self.options(reading), self._expected())
+        return read_table(source, self._options_for(source, reading), self._expected())
 
     def records(self, table: Table) -> Records:
         return read_records(table, self.schema)
@@ -54,7 +61,8 @@ class Predictor:
         self, path: Path, reading: Keys, evidence: bool = False
     ) -> Iterator[tuple[Table, DataFrame]]:
         """Each block of a file with its predictions, in constant memory."""
-        for index, table in enumerate(stream_table(path, self.options(reading), self._expected())):
+        tables = stream_table(path, self._options_for(path, reading), self._expected())
+        for index, table in enumerate(tables):
             yield table, self.predict(table, index == 0, evidence)
 
     def predict(self, table: Table, first: bool = True, evidence: bool = False) -> DataFrame:

@@ -87,4 +87,6 @@ def data_entry(records: Records, schema: Schema) -> DataEntry:
     """The digest is of the columns that the model kept, as it would read the file again."""
     kept = {name: cells for name, cells in records.columns.items() if name in schema.input_columns}
     digest, patients = replace(records, columns=kept).digest, len(np.unique(records.patients))
-    return {"digest": digest, "records": len(records), "patients": patients}
+    counts = zip(schema.labels, (records.targets == 1).sum(axis=0).tolist(), strict=False)
+    positives = {label: count for label, count in counts if count}
+    return {"digest": digest, "records": len(records), "patients": patients, "positives": positives}

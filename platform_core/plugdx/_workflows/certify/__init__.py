@@ -33,6 +33,7 @@ def certify(
     error: Error = "record",
     patient: str | None = None,
     register: str | None = None,
+    assigned: Source | None = None,
     **reading: Any,
 ) -> Model:
     """Write a copy of the model that abstains enough to keep a promised error rate.
@@ -47,6 +48,7 @@ def certify(
             share of its labels that are.
         patient: The column that names patients, if it is not the model's own.
         register: ``NAME`` or ``NAME@ALIAS`` in MLflow's registry.
+        assigned: A table with the id and one of its codes in each row, if ``data`` has no labels.
         reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
 
     >>> plugdx.certify("coder", "notes.csv", "certified", risk=0.1).manifest["certificate"]["risk"]
@@ -56,7 +58,7 @@ def certify(
     check_replaceable(Path(out))
     if register is not None:
         check_tracking(register)
-    stored, _, records = read_labelled(model, data, patient, reading)
+    stored, _, records = read_labelled(model, data, patient, reading, assigned)
     if split := learned_from(stored, records):
         raise UserError(
             f"{records.source} was used in training, as the model's '{split}' data. "

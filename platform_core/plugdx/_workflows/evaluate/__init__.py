@@ -25,6 +25,7 @@ from ..groups import FEWEST_PATIENTS, groups_by
 from ..reports import check_writable, render, strict_json, write_files
 from .audit import ALMOST_PERFECT, audit
 from .card import cautions, model_card
+from .coding import coding_scores
 from .consultations import by_questions_asked, course
 from .figures import draw_course, draw_figures
 
@@ -38,6 +39,7 @@ def evaluate(
     patient: str | None = None,
     consultation: str | int | None = None,
     resamples: int = 1000,
+    assigned: Source | None = None,
     **reading: Any,
 ) -> Scores:
     """Write ``metrics.json`` and ``report.html`` to a folder, and return the metrics.
@@ -51,6 +53,7 @@ def evaluate(
         consultation: The id of a record to draw answer by answer. It goes into ``report.html`` in
             ``out``, and nowhere else.
         resamples: How many the bootstrap draws; 0 for no intervals.
+        assigned: A table with the id and one of its codes in each row, if ``data`` has no labels.
         reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
 
     >>> plugdx.evaluate("fever", "visits.csv", "report", resamples=0)["auroc"] > 0.8
@@ -59,7 +62,7 @@ def evaluate(
     if resamples < 0:
         raise UserError(f"resamples is {resamples}; it is a count, or 0 for no intervals")
     check_writable(Path(out))
-    stored, table, records = read_labelled(model, data, patient, reading)
+    stored, table, records = read_labelled(model, data, patient, reading, assigned)
     missing = stored.options(reading).missing_codes
     groups = {
         column: groups_by(table, column, records.patients, missing(column))
@@ -97,6 +100,7 @@ def _measure(
         "resamples": resamples,
         "unlabelled": int((~judged).sum()),
         **scores(judged),
+        **coding_scores(model, scored.take(judged)),
         "risk_coverage": risk_coverage_curve(scored, unseen),
         "by": {
             column: {
@@ -112,6 +116,8 @@ def _measure(
             "calibration_curve": calibration_curve(*pair),
             "decision_curve": decision_curve(*pair),
         }
+    for label in metrics["labels"].keys() & model.schema.names.keys():
+        metrics["labels"][label]["name"] = model.schema.names[label]
     known, coded = records.take(judged), None
     if model.pipeline.consults:
         coded = model.engine.code(known.columns, len(known))
