@@ -28,6 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(
             f"--{name}", metavar=metavar, nargs="+", action="extend", default=[], help=text
         )
+    parser.add_argument(
+        "--diagnosis", metavar="COLUMN", help="the column that names each record's one diagnosis"
+    )
     parser.add_argument("--id", metavar="COLUMN", help="the column to carry into predictions")
     parser.add_argument("--patient", metavar="COLUMN", help="the column that names the patient")
     parser.add_argument("--separator", help="what joins the codes under --labels (default: |)")
@@ -41,8 +44,11 @@ def run(arguments: Namespace) -> None:
     from .._workflows.init import Request, config_text, draft
 
     out = arguments.out
-    if bool(arguments.targets) == bool(arguments.labels):
-        raise UserError("give either --targets PATTERN, or --text COLUMN --labels COLUMN")
+    if sum(map(bool, (arguments.targets, arguments.labels, arguments.diagnosis))) != 1:
+        raise UserError(
+            "give one of --targets PATTERN, --labels COLUMN and --diagnosis COLUMN; "
+            "for notes, add --text COLUMN"
+        )
     if out.resolve() == arguments.data.resolve():
         raise UserError(f"--out would overwrite the data in {arguments.data}")
     lists = {name: getattr(arguments, name) for name in _LISTS}
@@ -51,6 +57,7 @@ def run(arguments: Namespace) -> None:
         Request(
             arguments.data,
             checked(ReadOptions, reading, "reading"),
+            diagnosis=[arguments.diagnosis] if arguments.diagnosis else [],
             id=[arguments.id] if arguments.id else [],
             patient=[arguments.patient] if arguments.patient else [],
             separator=arguments.separator,
@@ -79,8 +86,10 @@ def _report(drafted: "Draft") -> None:
     ]
     print_table(["column", "read as", "answered", "seen"], rows)
     guesses = [f"{column!r}: {', '.join(codes)}" for column, codes in drafted.missing.items()]
+    blanks = [f"{column!r}: {answer}" for column, answer in drafted.blank.items()]
     sections = {
         "Likely missing codes. To accept them, uncomment `missing` in the config:": guesses,
+        "An empty cell may be an answer. If it is, uncomment `blank` in the config:": blanks,
         "Worth a look:": drafted.remarks,
         "Training will refuse the file until these are settled:": drafted.problems,
     }

@@ -1,3 +1,6 @@
+import re
+from string import ascii_lowercase
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +142,59 @@ def test_a_named_id_that_repeats_is_pointed_out(init, export):
         export.assign(child=export.index // 4), "--targets", "dx_*", "--id", "child"
     )
     assert "'child' repeats" in printed
+
+
+def test_a_stray_number_is_named(init, export):
+    export.loc[3, "temp"] = 20240115
+    assert "row 5, column 'temp': 20240115 lies far" in init(export, "--targets", "dx_*")[1]
+
+
+def test_surnames_are_set_aside(init, export):
+    export["surname"] = np.resize(["Okello", "Banda", "Mwangi", "Kimaro", "Phiri", "Moyo"], 200)
+    assert "surname" in init(export, "--targets", "dx_*")[2]["exclude"]
+
+
+@pytest.fixture
+def deaths(make_visits):
+    causes = np.random.default_rng(0).choice([f"cause {letter}" for letter in ascii_lowercase], 200)
+    return make_visits(200).drop(columns=["dx_malaria", "dx_pneumonia"]).assign(cause=causes)
+
+
+@pytest.mark.parametrize("flag", ["--diagnosis", "--targets"])
+def test_one_word_in_every_row_is_a_diagnosis(init, deaths, flag):
+    _, printed, data = init(deaths, flag, "cause")
+    assert data["diagnosis"] == "cause" and not {"labels", "targets"} & set(data)
+    assert "settles" not in printed
+
+
+def test_labels_stay_labels_with_a_diagnosis_proposed(init, deaths, tmp_path):
+    _, printed, data = init(deaths, "--labels", "cause")
+    assert data["labels"] == "cause" and "one code in every row" in printed
+    assert "# diagnosis: cause" in (tmp_path / "configs" / "fever.yaml").read_text()
+
+
+def test_a_diagnosis_may_be_a_number_or_unknown_but_never_two(init, deaths):
+    triage = (deaths.index % 5).astype(str).where(deaths.index % 7 > 0, "")
+    assert "--diagnosis" in init(deaths.assign(triage=triage), "--targets", "triage")[1]
+    assert init(deaths.assign(triage=triage), "--diagnosis", "triage")[2]["diagnosis"] == "triage"
+    deaths.loc[3, "cause"] = "cause a|cause b"
+    status, printed, _ = init(deaths, "--diagnosis", "cause")
+    assert status == 2 and "row 5, column 'cause'" in printed
+
+
+def test_a_copy_of_a_diagnosis_is_pointed_out_even_with_gaps(init, deaths):
+    deaths["certified"] = deaths["cause"].str.upper().mask(deaths.index % 3 == 0)
+    assert "'certified' alone settles 'cause'" in init(deaths, "--diagnosis", "cause")[1]
+
+
+def test_blank_and_dont_know_are_proposed_once_for_all_their_columns(init, make_visits, tmp_path):
+    chance, visits = np.random.default_rng(0), make_visits(200)
+    for n in range(9):
+        visits[f"sym_{n}"] = chance.choice(["yes", ""], 200)
+    for n in range(5):
+        visits[f"past_{n}"] = chance.choice(["Yes", "No", "Don't Know"], 200)
+    assert not {"blank", "missing"} & set(init(visits, "--targets", "dx_*")[2])
+    config = tmp_path / "configs" / "fever.yaml"
+    config.write_text(re.sub("  # (blank:|missing:|  )", r"  \1", config.read_text()))
+    data = read_config(config).values["data"]
+    assert (data["blank"], data["missing"]) == ({"sym_*": "no"}, {"*": ["Don't Know"]})

@@ -1,17 +1,24 @@
 """What a reader of the data would point out. Each is a guess, so none is acted on."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plugdx_runtime.internal import NOTHING, category, spell
+from plugdx_runtime.internal import NOTHING, boolean, category, spell
 
 from ..._tables import Table
 from ..._tables._inference import Inference
 
 _SENTINEL = re.compile(r"-?(9+|9+[78]|7{2,}|8{2,})|-1")
-_NO_ANSWER = frozenset(("?", ".", "-", "na", "n/a", "null", "nan", "unknown", "missing", "refused"))
+_NO_ANSWER = re.compile(
+    r"[?.-]|n/?a|null|nan|missing|(un|not )known|(do ?n[o'’]?t|does ?n[o'’]?t)[ _]know|dk"
+    r"|ref|(refused|declined)( to answer)?|prefer not to (say|answer)"
+)
+_TICKS = frozenset(("x", "checked", "✓", "✔", "on", "present", "oui", "si", "sí", "ja", "sim"))
+NOT_MENTIONED = "not mentioned"
+_SLIPS = 0.02
 _SAMPLE = 5_000
 _ENOUGH = 10
 
@@ -21,10 +28,11 @@ def likely_missing(table: Table, column: str, found: Inference, missing: list[st
     if found.content in ("identifier", "date", "text", "yes/no"):
         return []
     if not found.numbers:
-        known = set(map(category, missing))
+        known = set(map(category, missing)) | (set() if found.content == "categorical" else NOTHING)
         texts = {category(text): text for text in table.distinct(column)[0]}
-        words = _NO_ANSWER - known - (set() if found.content == "categorical" else NOTHING)
-        return [text for key, text in texts.items() if key in words]
+        return [
+            text for key, text in texts.items() if _NO_ANSWER.fullmatch(key) and key not in known
+        ]
     values = table.numbers(column, missing)
     seen = np.unique(values[~np.isnan(values)])
     suspects = [value for value in (*seen[:3], *seen[3:][-3:]) if _SENTINEL.fullmatch(spell(value))]
@@ -41,12 +49,45 @@ def likely_missing(table: Table, column: str, found: Inference, missing: list[st
     return [spell(value) for value in suspects if stands_apart(value)]
 
 
-def given_away(table: Table, column: str, truths: dict[str, NDArray[np.float64]]) -> str | None:
-    """A target that this column's few answers settle in every record, if there is one."""
-    codes = table.distinct(column)[1][:_SAMPLE]
-    size = int(codes.max()) + 1
+def given_away(table: Table, column: str, truths: Mapping[str, NDArray[np.float64]]) -> str | None:
+    """A target that this column's answers all but settle, if there is one.
+
+    A truth is 0, 1, 2... for each record's outcome. Guessing the commonest outcome for each answer
+    must then seldom fail, though it often does once the answers are shuffled.
+    """
+    texts, codes = table.distinct(column)
+    codes = codes[:_SAMPLE]
+    given = np.array(list(map(bool, texts)))[codes]
     for target, truth in truths.items():
-        yes, no = (np.bincount(codes[truth[:_SAMPLE] == side], minlength=size) for side in (1, 0))
-        if min(yes.sum(), no.sum()) >= max(_ENOUGH, size) and not (yes * no).any():
-            return target
+        known = ~np.isnan(truth[:_SAMPLE])
+        for rows in [known] if given.all() else [known, known & given]:
+            answers, outcomes = codes[rows], truth[:_SAMPLE][rows].astype(np.intp)
+            if (errors := _errors(answers, outcomes)) <= _SLIPS * len(answers):
+                by_chance = _errors(np.random.default_rng(0).permutation(answers), outcomes)
+                if by_chance >= _ENOUGH and errors <= _SLIPS * by_chance:
+                    return target
     return None
+
+
+def _errors(answers: NDArray[np.intp], outcomes: NDArray[np.intp]) -> int:
+    """How many records lack the commonest outcome of their answer."""
+    width = outcomes.max(initial=0) + 1
+    pairs, counts = np.unique(answers * width + outcomes, return_counts=True)
+    most = np.zeros(answers.max(initial=0) + 1, np.intp)
+    np.maximum.at(most, pairs // width, counts)
+    return len(answers) - int(most.sum())
+
+
+def likely_blank(table: Table, column: str, found: Inference, missing: list[str]) -> str | None:
+    """What an empty cell may be the answer for: a box left unticked, or a sign not mentioned."""
+    if found.content not in ("yes/no", "categorical") or found.answered == len(table):
+        return None
+    texts, codes = table.distinct(column)
+    unanswered = {*NOTHING, *map(category, missing)}
+    said = np.array([category(text) not in unanswered for text in texts])[codes]
+    ticked = np.array([boolean(text) or category(text) in _TICKS for text in texts])[codes]
+    if not ticked.any():
+        return None
+    if ticked[said].all():
+        return "no"
+    return NOT_MENTIONED if said.mean() < 0.5 < ticked[said].mean() else None

@@ -1,62 +1,24 @@
 """Gives each column of a file its part in a config."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from collections import Counter
+from os.path import commonprefix
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import boolean
 
-from ..._tables import ReadOptions, Table, read_table
-from ..._tables._inference import Inference, tally
-from .clues import given_away, likely_missing
+from ..._records.ranges import describe_strays
+from ..._records.records import listed
+from ..._tables import Table, matching, read_table
+from ..._tables._inference import Inference
+from .clues import NOT_MENTIONED, given_away, likely_blank, likely_missing
+from .labels import Labels
+from .request import Draft, Request
 
-_FEW = 20
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user has said: names or patterns for each part."""
-
-    data: Path
-    reading: ReadOptions
-    targets: list[str]
-    labels: list[str]
-    text: list[str]
-    id: list[str]
-    patient: list[str]
-    exclude: list[str]
-    categorical: list[str]
-    separator: str | None
-
-    @property
-    def is_notes(self) -> bool:
-        return bool(self.text and self.labels)
-
-
-@dataclass
-class Draft:
-    request: Request
-    records: int
-    #: Column -> its part, what was seen in it, and how many records answer it.
-    columns: dict[str, tuple[str, str, int]] = field(default_factory=dict)
-    #: The keys under ``data`` that name columns, apart from those set aside.
-    keys: dict[str, Any] = field(default_factory=dict)
-    #: Column -> why it is no question.
-    aside: dict[str, str] = field(default_factory=dict)
-    #: Guesses, which are left for the user to confirm.
-    missing: dict[str, list[str]] = field(default_factory=dict)
-    patient: str | None = None
-    remarks: list[str] = field(default_factory=list)
-    #: What training will refuse until the user settles it.
-    problems: list[str] = field(default_factory=list)
+_MANY = 5
 
 
 def draft(request: Request) -> Draft:
     named = [*request.targets, *request.labels, *request.text, *request.id, *request.patient]
+    named += request.diagnosis
     table = read_table(request.data, request.reading, named)
     table = table.take(~table.blank)
     if not len(table):
@@ -68,22 +30,24 @@ class _Drafter:
     def __init__(self, request: Request, table: Table) -> None:
         self.request, self.table = request, table
         self.draft = Draft(request, len(table))
-        self.truths: dict[str, NDArray[np.float64]] = {}
+        self.labels = Labels(self.draft, table)
         self.stated = table.select(request.categorical, "--categorical")
 
     def run(self) -> Draft:
         request, table, draft = self.request, self.table, self.draft
         parts: dict[str, str] = {}
-        for key in ("id", "patient", "exclude", "text", "targets", "labels"):
+        for key in ("id", "patient", "exclude", "text", *_LABELS):
             if patterns := getattr(request, key):
                 columns = [c for c in table.select(patterns, f"--{key}") if c not in parts]
                 parts |= dict.fromkeys(columns, key)
                 draft.keys[key] = patterns[0] if key in ("id", "patient") else patterns
-        labelled = [column for column, part in parts.items() if part in ("targets", "labels")]
+        labelled = [column for column, part in parts.items() if part in _LABELS]
         if not labelled:
             raise UserError(f"{table.source}: every target is also named by another option")
+        if request.diagnosis and len(labelled) > 1:
+            raise UserError(f"--diagnosis is one column, but it fits {listed(labelled)}")
         for column in labelled:
-            self._label(column, alone=len(labelled) == 1)
+            self.labels.add(column, alone=len(labelled) == 1)
         for column in table.columns:
             if column not in labelled:
                 self._input(column, parts.get(column))
@@ -93,52 +57,9 @@ class _Drafter:
                 f"{table.source} has no column that could be a question. For notes, give "
                 "--text COLUMN --labels COLUMN."
             )
+        self._share_missing(labelled)
+        self._share_blank()
         return draft
-
-    def _label(self, column: str, alone: bool) -> None:
-        table, draft = self.table, self.draft
-        missing = self.request.reading.missing_codes(column)
-        found = table.infer(column, missing)
-        asked = self.request.labels or not (found.numbers or found.content == "unreadable")
-        joined = alone and asked and (found.content != "yes/no" or self.request.separator)
-        if joined and (self.request.labels or self._may_be_labels(column, found)):
-            draft.keys.pop("targets", None)
-            draft.keys["labels"] = column
-            if separator := self.request.separator or table.other_separator(column):
-                draft.keys["separator"] = separator
-            lists, _ = table.lists(column, separator or "|")
-            count = len({code for codes in lists for code in codes})
-            seen = f"{count:,} codes, joined by {separator or '|'!r}"
-            draft.columns[column] = "labels", seen, found.answered
-            return
-        try:
-            self.truths[column] = truth = table.booleans(column, missing)
-            seen = tally(truth)
-        except UserError as error:
-            if not (codes := likely_missing(table, column, found, missing)):
-                raise UserError(f"{error} If it is no target, add --exclude {column!r}.") from None
-            draft.missing[column] = codes
-            draft.problems.append(str(error))
-            seen = "not only yes and no"
-        draft.columns[column] = "target", seen, found.answered
-
-    def _may_be_labels(self, column: str, found: Inference) -> bool:
-        """Whether a lone target that is not yes or no can safely be taken for a list of codes."""
-        answers = [text for text in self.table.texts(column) if text]
-        if 2 * sum(boolean(text) is not None for text in answers) > len(answers):
-            return False
-        if empty := len(self.table) - len(answers):
-            if found.distinct == 2 and not any("|" in text for text in answers):
-                raise UserError(
-                    f"{self.table.source}, column {column!r}: the target has two values, which are "
-                    f"not yes and no, and {empty:,} empty cells. If those are unknown, recode the "
-                    "column to yes and no. If they mean neither, name it with --labels."
-                )
-            self.draft.remarks.append(
-                f"{column!r} is read as `labels`, so its {empty:,} empty cells mean no diagnosis. "
-                "Where they mean unknown, fill in a code and list it under `missing`."
-            )
-        return True
 
     def _input(self, column: str, part: str | None) -> None:
         draft, missing = self.draft, self.request.reading.missing_codes(column)
@@ -190,13 +111,48 @@ class _Drafter:
     def _point_out(self, column: str, found: Inference, missing: list[str]) -> None:
         if codes := likely_missing(self.table, column, found, missing):
             self.draft.missing[column] = codes
-        if found.distinct <= _FEW and (target := given_away(self.table, column, self.truths)):
+        if found.content == "numeric":
+            values = self.table.numbers(column, [*missing, *codes])
+            if stray := describe_strays(self.table, column, values):
+                self.draft.remarks.append(f"{stray}.")
+        if answer := likely_blank(self.table, column, found, missing):
+            self.draft.blank[column] = answer
+        if target := given_away(self.table, column, self.labels.truths):
             self.draft.remarks.append(
                 f"{column!r} alone settles {target!r}. If it is not known before the diagnosis, "
                 "add it to `exclude`."
             )
 
+    def _share_missing(self, labelled: list[str]) -> None:
+        """A word for no answer that many columns hold is proposed once, for all."""
+        draft = self.draft
+        counts = Counter(code for codes in draft.missing.values() for code in codes)
+        labels = {text for column in labelled for text in self.table.distinct(column)[0]}
+        words = [x for x, n in counts.items() if n >= _MANY and x[0].isalpha() and x not in labels]
+        if words and not self.request.reading.missing:
+            rest = {c: [x for x in codes if x not in words] for c, codes in draft.missing.items()}
+            draft.missing = {"*": words} | {c: codes for c, codes in rest.items() if codes}
 
+    def _share_blank(self) -> None:
+        """In a table that is mostly a list of signs, an empty cell means the same for each."""
+        draft = self.draft
+        asked = [c for c, (part, _, _) in draft.columns.items() if part in _QUESTIONS]
+        answered = {c: draft.columns[c][2] for c in asked if draft.columns[c][0] != "numeric"}
+        signs = [column for column, count in answered.items() if count < draft.records]
+        if len(draft.blank) < max(len(answered) / 2, _MANY):
+            ticks = [
+                c for c, blank in draft.blank.items() if blank == "no" and answered[c] >= _MANY
+            ]
+            draft.blank = dict.fromkeys(ticks, "no")
+            return
+        answer = NOT_MENTIONED if NOT_MENTIONED in draft.blank.values() else "no"
+        columns = signs if answer == NOT_MENTIONED else list(draft.blank)
+        pattern = commonprefix(columns) + "*"  # noqa: RUF071 - these are names, not paths
+        fits = matching(pattern, asked) == columns
+        draft.blank = dict.fromkeys([pattern] if fits else columns, answer)
+
+
+_LABELS = ("targets", "labels", "diagnosis")
 _QUESTIONS = ("yes/no", "numeric", "categorical")
 
 
@@ -205,8 +161,8 @@ def _no_question(table: Table, column: str, found: Inference, missing: list[str]
         return f"free text: {found.reason}"
     if found.content in ("date", "empty"):
         return found.reason
+    if found.personal:
+        return f"may name people: {found.reason}"
     if found.distinct == 1 and found.content != "unreadable":
-        has_gaps = found.content == "yes/no" and found.answered < len(table)
-        is_tick_box = has_gaps and (table.booleans(column, missing) == 1).any()
-        return None if is_tick_box else "constant"
+        return None if likely_blank(table, column, found, missing) else "constant"
     return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._config.yaml import scalar
-from .columns import Draft
+from .request import Draft
 
 _WIDTH = 100
 _COMMENTS = {
@@ -15,6 +15,7 @@ _COMMENTS = {
     "patient": "keeps a patient on one side of every split",
     "targets": "an empty cell is an unknown label",
     "labels": "an empty cell means no code",
+    "diagnosis": "exactly one for each record; an empty cell is unknown",
     "categorical": "the rest is inferred; add numbers that are codes",
 }
 
@@ -38,12 +39,18 @@ def _lines(draft: Draft, folder: Path) -> Iterator[str]:
         keys["targets"] = keys.pop("labels")
     for key, value in keys.items():
         yield _entry(key, value, _COMMENTS.get(key))
+    if draft.diagnosis:
+        yield f"  # diagnosis: {scalar(draft.diagnosis)}  # in place of labels, if it is so"
     if draft.patient:
         yield f"  # patient: {scalar(draft.patient)}  # it repeats; uncomment if it names patients"
     if excluded:
         yield "  exclude:" + ("" if request.is_notes else "  # every other column is a question")
         yield from (f"    - {scalar(column)}  # {reason}" for column, reason in excluded.items())
     yield from _missing(draft)
+    if draft.blank:
+        yield "  # These look like tick boxes. Uncomment them if an empty cell is this answer."
+        yield "  # blank:"
+        yield from (f"  #   {scalar(name)}: {scalar(text)}" for name, text in draft.blank.items())
     yield "seed: 0"
 
 

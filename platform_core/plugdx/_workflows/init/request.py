@@ -1,0 +1,48 @@
+"""What the user asks of ``init``, and the draft that answers it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..._tables import ReadOptions
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has said: names or patterns for each part."""
+
+    data: Path
+    reading: ReadOptions
+    targets: list[str]
+    labels: list[str]
+    diagnosis: list[str]
+    text: list[str]
+    id: list[str]
+    patient: list[str]
+    exclude: list[str]
+    categorical: list[str]
+    separator: str | None
+
+    @property
+    def is_notes(self) -> bool:
+        return bool(self.text and (self.labels or self.diagnosis))
+
+
+@dataclass
+class Draft:
+    request: Request
+    records: int
+    #: Column -> its part, what was seen in it, and how many records answer it.
+    columns: dict[str, tuple[str, str, int]] = field(default_factory=dict)
+    #: The keys under ``data`` that name columns, apart from those set aside.
+    keys: dict[str, Any] = field(default_factory=dict)
+    #: Column -> why it is no question.
+    aside: dict[str, str] = field(default_factory=dict)
+    #: Guesses, which are left for the user to confirm.
+    missing: dict[str, list[str]] = field(default_factory=dict)
+    blank: dict[str, str] = field(default_factory=dict)
+    patient: str | None = None
+    diagnosis: str | None = None
+    remarks: list[str] = field(default_factory=list)
+    #: What training will refuse until the user settles it.
+    problems: list[str] = field(default_factory=list)
