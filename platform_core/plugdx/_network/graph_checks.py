@@ -20,32 +20,41 @@ _ADVICE = (
 )
 
 
-def check_graph(graph: Graph, path: Path) -> None:
+def check_graph(graph: Graph, written: Path | bytes, trained: bool = True) -> None:
+    """Before training, a graph need not respond to its inputs, nor give a risk that means much."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    try:
+        session = onnxruntime.InferenceSession(written, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise UserError(f"onnxruntime cannot load the exported graph: {error}") from error
     inputs = {given.name for given in session.get_inputs()}
-    for name in sorted(next(iter(graph.samples.values())).keys() - inputs):
-        raise UserError(f"the exported graph ignores its input '{name}'. {_ADVICE}")
+    if trained and (ignored := next(iter(graph.samples.values())).keys() - inputs):
+        raise UserError(f"the exported graph ignores its input '{min(ignored)}'. {_ADVICE}")
 
     def run(feed: Mapping[str, NDArray[Any]], case: str) -> list[NDArray[Any]]:
         try:
-            return session.run(None, dict(feed))
-        except Exception as error:  # onnxruntime's errors share no base class
+            return session.run(None, {name: feed[name] for name in inputs})
+        except Exception as error:
             raise UserError(f"the exported graph fails on {case}: {error}. {_ADVICE}") from error
 
-    seen = []
+    seen, compared = [], graph.outputs if trained else graph.outputs[:1]
     for case, feed in graph.samples.items():
         results = run(feed, case)
         with torch.no_grad():
             expected = graph.module(*map(torch.from_numpy, feed.values()))
-        for name, result, truth in zip(graph.outputs, results, expected, strict=True):
+        for name, result, truth in zip(compared, results, expected, strict=False):
+            if not truth.isfinite().all():
+                raise UserError(
+                    f"'{name}' is not a number for {case}. Look for a softmax or mean over no "
+                    "tokens or answers, or a log or division of zero"
+                )
             _require_close(result, truth.numpy(), f"'{name}' differs from torch's for {case}")
         alone = run(_last_record(feed), case)
-        for name, result, single in zip(graph.outputs[:2], results, alone, strict=False):
+        for name, result, single in zip(compared[:2], results, alone, strict=False):
             _require_close(single, result[-1:], f"'{name}' depends on batch mates for {case}")
         seen.append(results[0])
-    if not np.ptp(np.concatenate(seen), axis=0).any():
+    if trained and not np.ptp(np.concatenate(seen), axis=0).any():
         raise UserError(f"the exported graph gives one result whatever its input. {_ADVICE}")
 
 
@@ -58,7 +67,5 @@ def _last_record(feed: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
 
 
 def _require_close(result: NDArray[Any], truth: NDArray[Any], problem: str) -> None:
-    if not np.isfinite(truth).all():
-        raise UserError(f"in the exported graph, {problem}: it is not a number. {_ADVICE}")
     if result.shape != truth.shape or not np.allclose(result, truth, 10 * _TOLERANCE, _TOLERANCE):
         raise UserError(f"in the exported graph, {problem}. {_ADVICE}")

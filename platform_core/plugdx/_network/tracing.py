@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from unittest.mock import patch
 
 import onnx
 import torch
@@ -9,6 +10,7 @@ import torch
 from plugdx_runtime import UserError
 
 from ..exporting import Graph
+from .stock_layers import traceable
 
 # What onnxruntime 1.17 and onnxruntime-web both load.
 _OPSET, _IR_VERSION = 17, 8
@@ -25,7 +27,8 @@ def trace_graph(graph: Graph) -> onnx.ModelProto:
     for name in sample.keys() - {"answers"}:
         axes[name][1] = f"{name.rpartition('_')[0]}_length"
     file = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
+    quiet = patch.object(torch._C, "_jit_onnx_log")  # on a failure, it prints the whole graph
+    with warnings.catch_warnings(), torch.no_grad(), traceable(graph.module), quiet:
         warnings.simplefilter("ignore")
         try:
             torch.onnx.export(
@@ -38,8 +41,8 @@ def trace_graph(graph: Graph) -> onnx.ModelProto:
                 opset_version=_OPSET,
                 dynamo=False,
             )
-        except RuntimeError as error:
-            reason = str(error).splitlines()[0]
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
             raise UserError(f"a part of the model cannot be exported to ONNX: {reason}") from error
     model = onnx.load_from_string(file.getvalue())
     model.ir_version = _IR_VERSION
