@@ -10,6 +10,7 @@ from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import Keys
 
 from .._records.assigned import assign_codes, gather_codes
+from .._records.ranges import warn_of_strays
 from .._records.records import Records, read_records, repeats_id
 from .._tables import ReadOptions, Table, read_table
 from ..data import Data
@@ -60,6 +61,7 @@ def read_splits(data: Data) -> dict[str, Records]:
         k: read_records(table, data.schema) for k, table in tables.items() if table is not None
     }
     train = splits["train"]
+    warn_of_strays(data.train, data.schema, train)
     if isinstance(data.train, Table) and repeats_id(data.train, data.schema):
         message = (
             f"{train.source}: the id {data.schema.id!r} repeats. If it names patients, give it as "
