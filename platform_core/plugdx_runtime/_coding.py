@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _cells
 from ._answers import Categorical, Column, Numeric
 from ._entries import QuestionEntry
+from ._rules import dangerous, impossible
 from ._text import CodedText, TextCoder
 
 Feed = dict[str, NDArray[Any]]
@@ -101,6 +102,8 @@ class Coder:
             if question["kind"] != "text"
         ]
         self.texts = texts
+        #: The questions' names: those of the graph's ``answers``, then the notes.
+        self.order = [q["name"] for q in sorted(questions, key=lambda q: q["kind"] == "text")]
         #: The model's name for each column, by folded name or alias.
         self.columns: dict[str, str] = {
             **{_cells.fold(a): q["columns"][0] for q in questions for a in q["aliases"]},
@@ -113,7 +116,15 @@ class Coder:
         flags = {}
         for place, answer in enumerate(self.answers):
             if answer.name in columns:
-                answers[place], flagged = answer.code_column(columns[answer.name])
+                question, values = self.questions[answer.name], answers[place]
+                values[:], flagged = answer.code_column(columns[answer.name])
+                if question.get("danger"):
+                    flags[f"danger:{answer.name}"] = dangerous(
+                        question, columns[answer.name], values
+                    )
+                if (question.get("min"), question.get("max")) != (None, None):
+                    flagged = flagged | (outside := impossible(question, values))
+                    values[outside] = np.nan
                 flags[f"{answer.flag}:{answer.name}"] = flagged
                 if (ambiguous := answer.ambiguous(columns[answer.name])) is not None:
                     flags[f"ambiguous:{answer.name}"] = ambiguous

@@ -69,8 +69,14 @@ class Engine:
                 unknown.append(repr(key))
                 continue
             column = columns.setdefault(name, np.full(len(records), None))
+            blank = (
+                self.coder.questions[name].get("blank") if name in self.coder.questions else None
+            )
             for row, record in enumerate(records):
-                if (cell := record.get(key)) is None:
+                cell = record.get(key)
+                if blank and key in record and not _cells.spell(cell):
+                    cell = blank
+                if cell is None:
                     continue
                 if column[row] is not None:
                     raise UserError(f"record {row + 1} gives '{name}' twice")

@@ -18,12 +18,21 @@ class QuestionEntry(TypedDict):
     missing: list[str]
     aliases: list[str]
     synonyms: dict[str, str]
+    choices: dict[str, str]
     cost: float
     answer_rate: float
     categories: list[str]
     yes_no: bool
+    mean: float
+    scale: float
     quantiles: list[float]
     limits: list[float]
+    blank: NotRequired[str | None]
+    required: NotRequired[bool]
+    danger: NotRequired[list[str] | dict[str, float]]
+    min: NotRequired[float | None]
+    max: NotRequired[float | None]
+    selective: NotRequired[bool | None]
     usual: NotRequired[list[float] | None]
     unit: NotRequired[str | None]
     translations: NotRequired[dict[str, Keys]]
@@ -37,6 +46,7 @@ class SchemaEntry(TypedDict):
     patient: str | None
     ignored: list[str]
     names: NotRequired[dict[str, str]]
+    weights: NotRequired[dict[str, float]]
     exclusive: NotRequired[bool]
     language: NotRequired[str | None]
 

@@ -23,6 +23,7 @@ from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
 from ._mentions import ROLES, cue_file, merged_cues
 from ._model import engine_of
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
+from ._rules import impossible
 from ._session import Device
 from ._synthetic import feed_of, make_records, random_answers
 from ._text import (
@@ -84,6 +85,7 @@ __all__ = [
     "fingerprint",
     "fold",
     "identity_columns",
+    "impossible",
     "join_fields",
     "make_records",
     "merged_cues",

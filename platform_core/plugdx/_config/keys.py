@@ -1,15 +1,25 @@
 """The keys of a config, as the user writes it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from plugdx_runtime.internal import spell
 
 from .._plugins.options import Names, Options
+from .._records.schema import Danger, ThresholdRule
 
 #: A plugin's name, or ``{type: name, option: ...}``.
 PartConfig = str | dict[str, Any]
 _BelowOne = Annotated[float, Field(ge=0, lt=1)]
-_Proportion = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Training(Options):
@@ -65,15 +75,38 @@ class QuestionConfig(Options):
     wording: str | None = None
     unit: str | None = None
     choices: dict[str, str] = {}
-    """Category -> what people see."""
+    """Category -> what people see. It may name categories that training never saw."""
     cost: PositiveFloat = 1
+    required: bool = False
+    """Asked first, and a consultation is not done without it."""
+    danger: Danger = []
+    """The answers that raise an alert: a list of categories, or ``{below: 90, above: 100}``."""
+    min: float | None = None
+    """A consultation refuses a smaller number; in a file it is flagged, and counts as a gap."""
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is greater than max")
+        return self
+
+    @field_validator("danger", mode="before")
+    @classmethod
+    def _as_answers(cls, danger: object) -> object:
+        if isinstance(danger, dict):
+            return danger
+        return list(map(spell, danger if isinstance(danger, list | tuple) else [danger]))
 
 
-class Sensitivity(Options):
-    sensitivity: Annotated[float, Field(gt=0, le=1)]
+class DiagnosisConfig(Options):
+    """What a label is called, and how much it matters."""
 
-
-ThresholdRule = Literal["f1", "micro_f1"] | _Proportion | Sensitivity
+    name: str | None = None
+    threshold: ThresholdRule | None = None
+    """Its own rule, in place of the config's ``threshold``."""
+    weight: NonNegativeFloat | None = None
+    """How much it counts in the choice of questions; 1 if not given."""
 
 
 class Config(MemberConfig):
@@ -97,6 +130,7 @@ class Config(MemberConfig):
     """MoDN: where an answer decoder that no loss trains reads from: a state of its own, or the
     frozen state of the leading member."""
     questions: dict[str, QuestionConfig] = {}
+    diagnoses: dict[str, DiagnosisConfig] = {}
     min_count: PositiveInt = 1
     """The fewest training notes that a word must occur in, whatever an encoder asks for."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

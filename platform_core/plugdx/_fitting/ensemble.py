@@ -25,6 +25,7 @@ from .fitted import Fitted
 from .held_out import Blend, Copy, blend, finish
 from .loop import Log, no_log, train_member
 from .questions import answered_by, fit_questions
+from .rules import with_diagnoses
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ def _check_parts(
 ) -> None:
     """Refuse what does not fit together before any training."""
     config = recipe.config
-    if first.held_out is None and (config.calibrate or not isinstance(config.threshold, float)):
+    rules = config.threshold, *setting.schema.threshold_rules.values()
+    chosen = any(not isinstance(rule, float) for rule in rules)
+    if first.held_out is None and (config.calibrate or chosen):
         raise UserError(
             "no record is held out: raise 'holdout' or 'folds', give a 'valid' file, or set "
             "'calibrate: false' and a fixed 'threshold'"
@@ -139,6 +142,7 @@ def fitted_schema(schema: Schema, train: Records, recipe: Recipe) -> Schema:
     if names := [label for label, odd in zip(schema.labels, one_sided, strict=True) if odd]:
         message = f"{train.source}: {listed(names)} never varies, so cannot be learned"
         warnings.warn(message, DataWarning, stacklevel=2)
+    schema = with_diagnoses(schema, recipe.config.diagnoses)
     questions = fit_questions(schema.questions, train, recipe.config)
     asked = {question.name for question in questions}
     if never := [c for q in schema.questions if q.name not in asked for c in q.columns]:

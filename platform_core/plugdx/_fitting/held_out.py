@@ -18,6 +18,7 @@ from .._network.member import Member
 from .._network.network import Network
 from ..parts import Abstention, Outputs
 from .fitted import Fitted
+from .rules import label_thresholds
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     counts = Counter(indices)
     _set(network.blend, [[blended.shares[index] / counts[index]] for index in indices])
     if blended.held_out is None or blended.logits is None:
-        _set(network.thresholds, config.threshold)
+        rules = setting.schema.threshold_rules
+        _set(network.thresholds, [rules.get(x, config.threshold) for x in setting.schema.labels])
         return Fitted(network, fit_abstention(network, blended, train), None)
     targets, outcome = blended.held_out.targets.cpu().numpy(), setting.outcome
     if config.calibrate:
@@ -79,7 +81,10 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
         _set(network.slope, slope)
         _set(network.intercept, intercept)
     probabilities = outcome.probabilities(network.calibrated(blended.logits)).cpu().numpy()
-    _set(network.thresholds, outcome.thresholds(config.threshold, probabilities, targets))
+    _set(
+        network.thresholds,
+        label_thresholds(setting.schema, config.threshold, probabilities, targets),
+    )
     assigned = outcome.assigned(probabilities, network.thresholds.cpu().numpy())
     held_out = outcome.scores(targets, probabilities, assigned, setting.schema.labels)
     return Fitted(network, fit_abstention(network, blended, train), held_out)

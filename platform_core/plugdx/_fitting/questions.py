@@ -1,27 +1,29 @@
 """Fits each question on the training records: its categories, scale, limits and level."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plugdx_registry.internal import unknown
-from plugdx_runtime import UserError
+from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import (
     Column,
     boolean,
     category,
     category_key,
     distinct_cells,
+    impossible,
     join_fields,
     spell,
 )
 
 from .._config.keys import Config
-from .._records.records import Records
+from .._records.records import Records, listed
 from .._records.schema import Question, entry_of
-from .._tables import matching
+from .._statistics.selection import asked_selectively
+from .rules import named, with_checked_rules
 
 _QUANTILES = 65
 _MARGIN = 0.5  # how far past the training range a number may lie, as a share of that range
@@ -32,20 +34,46 @@ def fit_questions(
     questions: Sequence[Question], records: Records, config: Config
 ) -> tuple[Question, ...]:
     """The questions that some record answers, fitted, and worded as the config says."""
-    answered = {q.name: answered_by(q, records) for q in questions}
-    asked = [question for question in questions if answered[question.name].any()]
-    levels = _levels(config, answered)
-    details: dict[str, dict[str, object]] = {
-        name: {"level": levels[name], "answer_rate": float(rows.mean())}
-        for name, rows in answered.items()
-    }
+    details: dict[str, dict[str, object]] = {question.name: {} for question in questions}
     for pattern, given in config.questions.items():
-        for name in _matching(pattern, list(answered), "questions"):
+        for name in named(pattern, list(details), "questions"):
             details[name] |= given.model_dump(exclude_unset=True)
-    return tuple(
-        q.model_copy(update=_fitted(q, records.columns, answered[q.name]) | details[q.name])
-        for q in asked
-    )
+    questions = [question.model_copy(update=details[question.name]) for question in questions]
+    answered = {q.name: answered_by(q, records) for q in questions}
+    levels, rows = _levels(config, answered), np.stack(list(answered.values()), axis=1)
+    selective = asked_selectively(rows, np.ones_like(rows), records.targets)
+    fitted = []
+    for question, own, is_selective in zip(questions, rows.T, selective.tolist(), strict=True):
+        if own.any():
+            rates = {"answer_rate": float(own.mean()), "selective": is_selective}
+            found = _fitted(question, records.columns, own) | {"level": levels[question.name]}
+            fitted.append(with_checked_rules(question.model_copy(update=found | rates)))
+        elif question.danger:
+            raise UserError(
+                f"{records.source}: no record answers '{question.name}', so the model would lose "
+                "it and its danger rule. Fill it in where it is known"
+            )
+    _warn_of_ticks(fitted)
+    _warn_of_impossible(questions, records)
+    return tuple(fitted)
+
+
+def _warn_of_impossible(questions: Sequence[Question], records: Records) -> None:
+    for question in (q for q in questions if q.kind == "numeric" and q.name in records.columns):
+        values = records.columns[question.name].astype(np.float32)
+        if count := impossible(entry_of(question), values).sum():
+            message = f"{records.source}: {count} answers to '{question.name}' lie outside its "
+            warnings.warn(f"{message}min and max, and count as gaps", DataWarning, stacklevel=2)
+
+
+def _warn_of_ticks(questions: Sequence[Question]) -> None:
+    """Where only the gaps tell anything, a reading that ignores them learns nothing."""
+    if names := [q.name for q in questions if q.selective and len(q.categories) == 1]:
+        message = (
+            f"{listed(names)} only ever has one answer or none, so a consultation learns nothing "
+            "from it. If an empty cell means no, say so under 'data.blank'"
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
@@ -56,7 +84,8 @@ def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
     if question.name not in records.columns:
         return np.zeros(len(records), bool)
     if question.kind == "numeric":
-        return ~np.isnan(records.columns[question.name])
+        values = records.columns[question.name]
+        return ~np.isnan(values) & ~impossible(entry_of(question), values.astype(np.float32))
     cells, index = distinct_cells(records.columns[question.name])
     missing = {"", *map(category, question.missing)}
     return np.array([category(cell) not in missing for cell in cells], bool)[index]
@@ -118,7 +147,7 @@ def _levels(config: Config, answered: dict[str, NDArray[np.bool_]]) -> dict[str,
     levels: dict[str, int] = {}
     for level, patterns in enumerate(config.levels):
         for pattern in patterns:
-            for name in _matching(pattern, list(answered), "levels"):
+            for name in named(pattern, list(answered), "levels"):
                 levels.setdefault(name, level)
     return {name: levels.get(name, len(config.levels)) for name in answered}
 
@@ -134,9 +163,3 @@ def _inferred_levels(answered: dict[str, NDArray[np.bool_]]) -> dict[str, int]:
         if not any(together):
             leaders.append(rows)
     return levels
-
-
-def _matching(pattern: str, names: list[str], key: str) -> list[str]:
-    if not (found := matching(pattern, names)):
-        raise UserError(f"'{key}': {unknown('question', pattern, names)}")
-    return found

@@ -111,12 +111,23 @@ def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:
                 columns[name] = table.numbers(found[0], question.missing)
             elif found:
                 columns[name] = _categories(table, found[0], question)
+            if found and question.blank:
+                columns[name] = _with_blank(columns[name], table, found[0], question)
     if not columns:
         raise UserError(
             f"{table.source} shares no question with the model, "
             f"which reads {listed(schema.input_columns)}"
         )
     return columns
+
+
+def _with_blank(cells: Column, table: Table, column: str, question: Question) -> Column:
+    """Empty cells as the question's ``blank`` answer. An empty row stays unanswered."""
+    texts, index = table.distinct(column)
+    empty = (np.array(texts, object) == "")[index] & ~table.blank
+    filled = cells.astype(float if question.kind == "numeric" else object)
+    filled[empty] = question.blank
+    return filled
 
 
 def warn_absent(table: Table, schema: Schema, columns: Mapping[str, Column]) -> None:

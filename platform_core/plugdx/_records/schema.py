@@ -1,7 +1,7 @@
 """What a model reads and predicts. The schema travels in the manifest."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, SkipValidation, model_validator
 
@@ -12,6 +12,15 @@ from .._tables import ReadOptions
 from .codes import Code
 
 QuestionKind = Literal["numeric", "categorical", "text"]
+#: The answers that raise an alert: categories, or the bounds of a number.
+Danger = list[str] | dict[Literal["below", "above"], float]
+
+
+class Sensitivity(Options):
+    sensitivity: Annotated[float, Field(gt=0, le=1)]
+
+
+ThresholdRule = Literal["f1", "micro_f1"] | Annotated[float, Field(gt=0, lt=1)] | Sensitivity
 
 
 class Question(Options):
@@ -26,6 +35,8 @@ class Question(Options):
     aliases: tuple[str, ...] = ()
     """Other names for its column, and other spellings of its categories."""
     synonyms: dict[str, str] = {}
+    blank: str | None = None
+    """The answer that an empty cell of a file stands for, as in tick-box data."""
 
     # From the config's `questions` and `levels`.
     wording: str | None = None
@@ -33,9 +44,16 @@ class Question(Options):
     choices: dict[str, str] = {}
     cost: float = 1
     level: int = 0
+    required: bool = False
+    danger: Danger = []
+    min: float | None = None
+    """A number outside ``min`` and ``max`` cannot be: it is flagged, and counts as no answer."""
+    max: float | None = None
 
     answer_rate: float = 1
     """The share of the training records that answer it."""
+    selective: bool | None = None
+    """Whether its gaps went with the labels in training. Older models do not say."""
     categories: tuple[str, ...] = ()
     """Encoders get a category as its place in this list."""
     yes_no: bool = False
@@ -70,6 +88,10 @@ class Schema(Options):
     """Label -> its group in the hierarchy."""
     names: dict[str, str] = {}
     """Label -> what people see."""
+    weights: dict[str, float] = {}
+    """Label -> how much it counts in the choice of questions, if not 1."""
+    threshold_rules: dict[str, ThresholdRule] = {}
+    """Label -> how its threshold is chosen, if not as the config's ``threshold`` says."""
     codes: SkipValidation[tuple[Code, ...]] = Field((), exclude=True, repr=False)
     """The whole code list, for parts to learn from. It is not stored with the model."""
     retired: dict[str, list[str]] = {}

@@ -7,8 +7,7 @@ import numpy as np
 
 from plugdx_runtime.internal import Decision, OneDiagnosis, Scores
 
-from .._config.keys import ThresholdRule
-from .._records.schema import Schema
+from .._records.schema import Schema, ThresholdRule
 from . import multinomial
 from .calibration import Array, blend_weights, platt, sigmoid
 from .diagnoses import mean_scores

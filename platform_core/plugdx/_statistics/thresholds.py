@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._config.keys import Sensitivity, ThresholdRule
+from .._records.schema import Sensitivity, ThresholdRule
 from .metrics import f1
 
 _Array = NDArray[Any]

@@ -1,9 +1,12 @@
 """A questionnaire export: one row for each visit, one column for each question or target."""
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from pydantic import field_validator
 
 from plugdx import DataWarning, UserError
 from plugdx.data import Names, Question, Table
@@ -26,6 +29,17 @@ class Questionnaire(Labelled):
         """Questions of a stated kind; the rest are inferred. Of these three, the last wins."""
         numeric: Names = []
         text: Names = []
+        blank: dict[str, str] = {}
+        """Name or pattern -> the answer that an empty cell stands for, as in tick-box data."""
+
+        @field_validator("blank", mode="before")
+        @classmethod
+        def _as_answers(cls, blank: Any) -> Any:
+            if not isinstance(blank, dict):
+                raise ValueError('is a mapping from question to answer, such as {"sym_*": "no"}')
+            if any(answer in (None, "") for answer in blank.values()):
+                raise ValueError("needs an answer for each question")
+            return {name: str(x).lower() if isinstance(x, bool) else x for name, x in blank.items()}
 
     options: Options
 
@@ -45,7 +59,13 @@ class Questionnaire(Labelled):
             for kind in ("categorical", "numeric", "text")
             for column in table.select(getattr(self.options, kind), kind)
         }
-        return [self._question(table, column, stated.get(column)) for column in columns]
+        blanks = {
+            column: answer
+            for pattern, answer in self.options.blank.items()
+            for column in table.select([pattern], "blank")
+        }
+        questions = (self._question(table, column, stated.get(column)) for column in columns)
+        return [_with_blank(table, q, blanks[q.name]) if q.name in blanks else q for q in questions]
 
     def _question(self, table: Table, column: str, stated: Any) -> Question:
         missing = tuple(self.options.missing_codes(column))
@@ -79,3 +99,13 @@ class Questionnaire(Labelled):
         return Question(
             name=column, kind="categorical", missing=missing, synonyms=dict(found.synonyms)
         )
+
+
+def _with_blank(table: Table, question: Question, answer: str) -> Question:
+    """A column of ticks may be empty or hold one number, and is then no numeric question."""
+    kind = question.kind
+    if kind == "numeric" and not re.fullmatch(r"-?\d+(\.\d+)?", answer):
+        kind = "categorical" if table.infer(question.name, question.missing).distinct < 2 else kind
+        if kind == "numeric":
+            raise UserError(f"`blank` gives {answer!r} to {question.name!r}, which holds numbers")
+    return question.model_copy(update={"blank": answer, "kind": kind})

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from plugdx._config.keys import Sensitivity
+from plugdx._records.schema import Sensitivity
 from plugdx._statistics.thresholds import choose_thresholds
 
 

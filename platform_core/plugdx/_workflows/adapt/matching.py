@@ -17,7 +17,8 @@ from ..._records.schema import Question, Schema, entry_of
 from .config import Link
 
 _DISPLACED = "{} (as received)"  # the model's name or category, once the site's has taken its place
-_PRESENTATION = {"wording", "unit", "choices", "cost"}
+_PRESENTATION = {"wording", "unit", "choices", "cost", "required", "danger", "min", "max"}
+_BY_LABEL = ("groups", "names", "weights", "threshold_rules")
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,16 @@ def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: Pi
         for q in model.questions
     ]
     names = [labels.get(label) or _free(label, site.labels) for label in model.labels]
-    groups = {new: model.groups.get(old) for old, new in zip(model.labels, names, strict=True)}
+    renamed = dict(zip(model.labels, names, strict=True))
+    by_label = {
+        key: {renamed.get(label, label): value for label, value in getattr(model, key).items()}
+        for key in _BY_LABEL
+    }
     received = model.model_copy(
         update={
             "questions": tuple(restated),
             "labels": tuple(names),
-            "groups": {label: group for label, group in groups.items() if group},
+            **by_label,
         }
     )
     for question in (q for q in restated if q.name in by_name):
@@ -79,7 +84,7 @@ def joined(received: Schema, local: Schema) -> Schema:
         update={
             "questions": (*old, *new),
             "labels": tuple(dict.fromkeys((*received.labels, *local.labels))),
-            "groups": received.groups | local.groups,
+            **{key: getattr(received, key) | getattr(local, key) for key in _BY_LABEL},
             "ignored": tuple(column for column in ignored if column not in read),
         }
     )
@@ -169,7 +174,9 @@ def _restated(old: Question, own: Question, link: Link, taken: Set[str]) -> Ques
             "missing": tuple(dict.fromkeys((*old.missing, *own.missing))),
             "synonyms": old.synonyms | spellings,
         }
-    return old.model_copy(update={**update, "name": own.name, "columns": own.columns})
+    return old.model_copy(
+        update={**update, "name": own.name, "columns": own.columns, "blank": own.blank}
+    )
 
 
 def _mapped_place(old: Question, name: str, theirs: str) -> int:
@@ -183,7 +190,11 @@ def _converted(old: Question, link: Link) -> dict[str, object]:
     def local(value: float) -> float:
         return (value - link.offset) / link.scale
 
+    bounds = old.danger.items() if isinstance(old.danger, dict) else ()
     return {
+        "danger": {side: local(bound) for side, bound in bounds} or [],
+        "min": None if old.min is None else local(old.min),
+        "max": None if old.max is None else local(old.max),
         "mean": local(old.mean),
         "scale": old.scale / link.scale,
         "quantiles": tuple(map(local, old.quantiles)),
@@ -203,11 +214,20 @@ def _recoded(old: Question, name: str, link: Link) -> dict[str, object]:
         for place, was in enumerate(old.categories)
     )
     shown = {category(was): text for was, text in old.choices.items()}
-    renamed = zip(categories, map(category, old.categories), strict=True)
+    renamed = list(zip(categories, map(category, old.categories), strict=True))
+    unseen = {x: text for x, text in old.choices.items() if category_place(old, x) is None}
+    dangers = {category_place(old, answer) for answer in old.danger}
+    if any(key(answer) in used for answer in old.danger if answer in unseen):
+        raise UserError(f"'mapping.{name}.categories' gives a danger answer another meaning")
     return {
+        "danger": [
+            *(now for place, now in enumerate(categories) if place in dangers),
+            *(answer for answer in old.danger if category_place(old, answer) is None),
+        ],
         "categories": categories,
         "synonyms": {own: categories[at] for own, at in places.items() if own != first[at]},
-        "choices": {now: shown[was] for now, was in renamed if was in shown},
+        "choices": {now: shown[was] for now, was in renamed if was in shown}
+        | {answer: text for answer, text in unseen.items() if key(answer) not in used},
         "yes_no": False,
     }
 
@@ -217,4 +237,8 @@ def _extended(old: Question, own: Question) -> Question:
     key = category_key(old.yes_no)
     new = {key(name): name for name in own.categories if category_place(old, name) is None}
     worded = own.model_dump(include=_PRESENTATION, exclude_defaults=True)
-    return old.model_copy(update={**worded, "categories": (*old.categories, *new.values())})
+    fitted = {
+        "categories": (*old.categories, *new.values()),
+        "selective": own.selective or old.selective,
+    }
+    return old.model_copy(update=worded | fitted)

@@ -1,0 +1,49 @@
+"""The config's rules for answers: what cannot be, and what is dangerous. No model plays a part."""
+
+import math
+
+import numpy as np
+
+from ._answers import Categorical, Column, Numeric, category_key, distinct_cells
+from ._entries import QuestionEntry
+
+
+def impossible(question: QuestionEntry, values: Column) -> Column:
+    """Which numbers lie outside the question's ``min`` and ``max``."""
+    return _beyond(values, question.get("min"), question.get("max"))
+
+
+def dangerous(question: QuestionEntry, column: Column, values: Column) -> Column:
+    """Which cells are danger answers, though training may never have seen them."""
+    danger = question.get("danger", [])
+    if isinstance(danger, dict):
+        return _beyond(values, danger.get("below"), danger.get("above"))
+    key, (cells, index) = category_key(question["yes_no"]), distinct_cells(column)
+    named = set(map(key, danger))
+    known = [place for place, name in enumerate(question["categories"]) if key(name) in named]
+    return np.array([key(cell) in named for cell in cells], bool)[index] | np.isin(values, known)
+
+
+def refusal(question: QuestionEntry, cell: object) -> str | None:
+    """Why a consultation does not take a readable answer, if it does not."""
+    low, high = question.get("min"), question.get("max")
+    if question["kind"] != "numeric" or not impossible(
+        question, np.float32([Numeric(question).code(cell)[0]])
+    ):
+        return None
+    bounds = (
+        f"{word} {x:g}" for word, x in (("at least", low), ("at most", high)) if x is not None
+    )
+    return f"must be {' and '.join(bounds)}"
+
+
+def is_unseen_choice(question: QuestionEntry, cell: object) -> bool:
+    """Whether the config offers an answer that training never saw."""
+    key = category_key(question["yes_no"])
+    offered = question["kind"] == "categorical" and key(cell) in map(key, question["choices"])
+    return offered and math.isnan(Categorical(question).code(cell)[0])
+
+
+def _beyond(values: Column, low: float | None, high: float | None) -> Column:
+    least, most = (-np.inf if low is None else low), (np.inf if high is None else high)
+    return (values < np.float32(least)) | (values > np.float32(most))
