@@ -1,7 +1,6 @@
 """Plain tables for the terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 _SCORES = {
     "records": "records",
@@ -9,6 +8,13 @@ _SCORES = {
     "micro_f1": "micro-F1",
     "macro_f1": "macro-F1",
     "exact_match": "exact match",
+}
+_FOR_ONE_DIAGNOSIS = {
+    "records": "records",
+    "top1": "top-1",
+    "top3": "top-3",
+    "log_loss": "log loss",
+    "macro_f1": "macro-F1",
 }
 
 
@@ -19,11 +25,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def print_scores(scores: Mapping[str, Mapping[str, Any]]) -> None:
+def print_scores(scores: Mapping[str, Mapping[str, object]]) -> None:
     """One row for each named set of records."""
-    rows = [[name.replace("_", " "), *map(values.get, _SCORES)] for name, values in scores.items()]
+    shown = _FOR_ONE_DIAGNOSIS if any("top1" in values for values in scores.values()) else _SCORES
+    rows = [[name.replace("_", " "), *map(values.get, shown)] for name, values in scores.items()]
     if rows:
-        print_table(["", *_SCORES.values()], rows)
+        print_table(["", *shown.values()], rows)
 
 
 def _cell(value: object) -> str:

@@ -34,13 +34,20 @@ def run(arguments: Namespace) -> None:
         baselines=not arguments.no_baselines,
         overrides=arguments.overrides,
     )
+    shown_scores = (
+        {"top1": "top-1", "top3": "top-3"}
+        if "top1" in table
+        else {"auroc": "mean AUROC", "micro_f1": "micro-F1"}
+    )
     rows = []
     for name, row in table.iterrows():
         cells: list[object] = [name]
-        for score in ("auroc", "micro_f1"):
+        for score in shown_scores:
             paired = row[[f"{score}_{part}" for part in ("difference", "low", "high")]]
             shown = "{:+.3f} ({:+.3f} to {:+.3f})".format(*paired) if paired.notna().all() else None
             cells += [row[score], shown]
         rows.append(cells)
-    print_table(["", "mean AUROC", "difference (95%)", "micro-F1", "difference (95%)"], rows)
+    print_table(
+        ["", *(x for title in shown_scores.values() for x in (title, "difference (95%)"))], rows
+    )
     print(f"Wrote {arguments.out / 'report.html'}, with comparison.csv and metrics.json beside it.")

@@ -50,9 +50,9 @@ class Bench:
     def fresh(self) -> FreshProcess:
         return FreshProcess(self.empty_folder())
 
-    def host(self, state: str, keys: Keys, folder: Path = Path()) -> Host:
+    def host(self, state: str, keys: Keys, folder: Path = Path(), exclusive: bool = False) -> Host:
         """A model with this kind of state and these config keys, whose paths start at a folder."""
-        return Host({**_HOSTS[state], **keys}, folder, self._samples)
+        return Host({**_HOSTS[state], **keys}, folder, self._samples, exclusive)
 
     @cached_property
     def models(self) -> list[Path]:

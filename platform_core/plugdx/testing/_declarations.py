@@ -56,6 +56,8 @@ def contract(entry: Entry) -> None:
     if base in (Decoder, Loss):
         known = _STATES if base is Decoder else NEEDS.keys() - _STATES
         _require_among("need", plugin.needs, known)
+    if base is Loss:
+        _require_among("outcome", plugin.outcomes, ("labels", "diagnosis"))
     if issubclass(base, Part):
         checked(MemberConfig, plugin.defaults, "its 'defaults'")
 

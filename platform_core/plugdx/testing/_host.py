@@ -43,7 +43,7 @@ _BATCH = 11  # unlike every other size in the model, so that swapped axes show
 
 
 class Host:
-    def __init__(self, keys: Keys, folder: Path, samples: Path) -> None:
+    def __init__(self, keys: Keys, folder: Path, samples: Path, exclusive: bool = False) -> None:
         data = {"type": "notes", "train": str(samples / "notes.csv"), "id": "id"}
         if PIPELINES[keys["pipeline"]].consults:
             data |= {"type": "table", "train": str(samples / "visits.csv"), "targets": "dx_*"}
@@ -54,6 +54,11 @@ class Host:
         served = tuple(question for question in loaded.schema.questions if question.kind in kinds)
         self._schema = loaded.schema.model_copy(update={"questions": served, "groups": GROUPS})
         self._records = usable(read_records(loaded.train, self._schema), self._schema)
+        if exclusive:  # each record's first label becomes its diagnosis
+            first = np.nan_to_num(self._records.targets).argmax(axis=1)
+            targets = np.eye(len(self._schema.labels), dtype=np.float32)[first]
+            self._records = replace(self._records, targets=targets)
+            self._schema = self._schema.model_copy(update={"exclusive": True})
 
     @cached_property
     def _layout(self) -> tuple[Blueprint, Setting]:

@@ -21,6 +21,8 @@ class Trial:
     specimen: Specimen
     #: The kind of state that the host has: dense, sparse or tokens.
     state: str
+    #: Whether the host predicts one diagnosis.
+    exclusive: bool = False
 
     @classmethod
     def all_of(cls, specimen: Specimen) -> list["Trial"]:
@@ -30,6 +32,9 @@ class Trial:
         if issubclass(plugin, Decoder):
             needed = [state for state in ("sparse", "tokens", "dense") if state in plugin.needs]
             states = needed[:1] or ["dense", "sparse"]
+        if issubclass(plugin, Loss):  # one that has needs reads other things than the labels
+            kinds = sorted(name == "diagnosis" for name in plugin.outcomes)
+            return [cls(specimen, "dense", kind) for kind in (kinds[:1] if plugin.needs else kinds)]
         return [cls(specimen, state) for state in states]
 
     def is_a(self, *bases: type) -> bool:
@@ -42,10 +47,10 @@ class Trial:
         if self.is_a(AnswerDecoder):
             keys = {"answer_decoder": part, "losses": _ANSWER_LOSSES}
         elif self.is_a(Loss):
-            keys = {"losses": ["bce", part]}
+            keys = {"losses": ["cross_entropy" if self.exclusive else "bce", part]}
             if "decoded" in specimen.configured.plugin.needs:
                 keys["answer_decoder"] = "answers"
-        return specimen.bench.host(self.state, keys, specimen.folder)
+        return specimen.bench.host(self.state, keys, specimen.folder, self.exclusive)
 
     def part_of(self, member: Member) -> Part:
         """For an encoder or decoder."""

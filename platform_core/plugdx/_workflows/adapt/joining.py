@@ -95,7 +95,7 @@ def thresholds(
 
 @dataclass(frozen=True, kw_only=True)
 class _HeldOut(Blend):
-    """The mixture' held-out logits, before the network's slope and intercept."""
+    """The mixture's held-out logits, before the network's slope and intercept."""
 
     thinned: Tensor
 

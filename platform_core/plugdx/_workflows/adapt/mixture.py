@@ -68,13 +68,10 @@ class Mixture:
         return replace(self, weights=weights, intercept=intercept)
 
     def calibrated(self, labels: Array, each_label: bool) -> "Mixture":
-        """With Platt scaling for the labels in a mask; the rest stay exactly as they are."""
+        """Calibrated for the labels in a mask; the rest stay exactly as they are."""
         if not labels.any():
             return self
-        slope, shift = np.ones(len(labels)), np.zeros(len(labels))
-        slope[labels], shift[labels] = self.outcome.calibration(
-            self.logits()[:, labels], self._targets[:, labels], each_label
-        )
+        slope, shift = self.outcome.calibration(self.logits(), self._targets, each_label, labels)
         weights = {ensemble: slope * weight for ensemble, weight in self.weights.items()}
         return replace(self, weights=weights, intercept=slope * self.intercept + shift)
 
@@ -90,7 +87,8 @@ class Mixture:
             return self
         trust = labels * (1.0 if positives is None else positives / (positives + _FEW_POSITIVES))
         both: Sequence[Array] = self.logits(), self.mixed(local, trust).logits()
-        share = self.outcome.blend_weights(np.stack(both)[..., labels], self._targets[:, labels])[1]
+        moved = self.outcome.bound_to(labels)
+        share = self.outcome.blend_weights(np.stack(both)[..., moved], self._targets[:, moved])[1]
         return self.mixed(local, np.minimum(share * trust, 1 if positives is None else _MOST_LOCAL))
 
     def loss(self, labels: Array) -> float:

@@ -13,6 +13,8 @@ from ..._config.file import ConfigSource
 from ..._records.records import Records
 from ..._statistics.bootstrap import scores_with_intervals
 from ..._statistics.coverage import record_errors, risk_coverage
+from ..._statistics.diagnoses import mean_scores
+from ..._statistics.outcome import Diagnosis
 from ..._statistics.scored import Scored
 from ..._tables import write_table
 from ..._tracking import Run
@@ -75,7 +77,9 @@ def compare(
         metrics = {
             "data": Path(first.records.source).name,
             "protocol": f"leaving out each {leave_out}" if leave_out else f"{splits} folds",
-            "main_score": first.recipe.pipeline.main_score,
+            "main_score": "top1"
+            if first.data.schema.exclusive
+            else first.recipe.pipeline.main_score,
             "splits": [{"name": s.name, "train": len(s.train), "test": len(s.test)} for s in plan],
             "models": summarised(results, plan),
         }
@@ -114,4 +118,7 @@ def _scores(test: Records, scored: Scored) -> dict[str, float | None]:
     found = scores_with_intervals(scored, test.patients, resamples=0)
     curve = risk_coverage(scored.risk, record_errors(scored))
     found["aurc"] = float(curve.mean()) if len(curve) else None
-    return {key: found[key] for key in SCORES}
+    if isinstance(scored.outcome, Diagnosis):
+        found |= mean_scores(scored.targets, scored.probabilities)
+        del found["micro_f1"], found["average_precision"], found["brier"]
+    return {key: found[key] for key in SCORES if key in found}

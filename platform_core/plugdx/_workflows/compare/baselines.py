@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 from scipy.sparse import csr_matrix
-from scipy.special import logit
+from scipy.special import log_softmax, logit
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -40,6 +40,8 @@ class Baseline:
     learners: Sequence[_Learner]
     #: Trees take numbers as they are, gaps and all, and only a few hundred terms of a note.
     trees: bool = False
+    #: Whether a learner takes more than two classes. If not, each is set against the rest.
+    multiclass: bool = False
 
     def predict(
         self, schema: Schema, config: Config, train: Records, valid: Records | None, test: Records
@@ -48,11 +50,10 @@ class Baseline:
         coder = _features(questions, self.trees)
         own = coder.fit_transform(_frame(questions, train))
         truth, outcome = (valid or train).targets, outcome_of(schema)
+        learned = _all_diagnoses if schema.exclusive and self.multiclass else _each_label
 
         def scores(learner: _Learner, records: Records) -> Array:
-            return _each_label(
-                learner, own, train.targets, coder.transform(_frame(questions, records))
-            )
+            return learned(learner, own, train.targets, coder.transform(_frame(questions, records)))
 
         def held_out(learner: _Learner) -> Array:
             if valid is not None:
@@ -60,7 +61,7 @@ class Baseline:
             logits = np.empty(truth.shape)
             for rows in folds(train, _INNER_FOLDS, config.seed):
                 rest = np.setdiff1d(np.arange(len(train)), rows)
-                logits[rows] = _each_label(learner, own[rest], truth[rest], own[rows])
+                logits[rows] = learned(learner, own[rest], truth[rest], own[rows])
             return logits
 
         tried = []
@@ -127,6 +128,17 @@ def _each_label(learner: _Learner, features: Any, targets: Array, others: Any) -
     return scores
 
 
+def _all_diagnoses(learner: _Learner, features: Any, targets: Array, others: Any) -> Array:
+    """Log probabilities from one multinomial model. A diagnosis that it never saw is unlikely."""
+    known = np.flatnonzero((targets == 1).any(axis=1))
+    truth = targets[known].argmax(axis=1)
+    scores = np.full((others.shape[0], targets.shape[1]), -np.log(10 * len(known)))
+    if len(seen := np.unique(truth)) < 3:
+        return _each_label(learner, features, targets, others)
+    scores[:, seen] = log_softmax(learner(features[known], truth, others), axis=1)
+    return scores
+
+
 def _logistic(cost: float, features: Any, truth: Array, others: Any) -> Array:
     return LogisticRegression(C=cost, max_iter=1000).fit(features, truth).decision_function(others)
 
@@ -160,8 +172,10 @@ def _nb_svm(features: Any, truth: Array, others: Any) -> Array:
 #: By pipeline, then by name.
 BASELINES = {
     "modn": {
-        "logistic regression": Baseline([partial(_logistic, cost) for cost in (0.01, 0.1, 1)]),
-        "gradient boosting": Baseline([_boosting], trees=True),
+        "logistic regression": Baseline(
+            [partial(_logistic, cost) for cost in (0.01, 0.1, 1)], multiclass=True
+        ),
+        "gradient boosting": Baseline([_boosting], trees=True, multiclass=True),
     },
     "deeptag": {"TF-IDF SVM": Baseline([_svm]), "NB-SVM": Baseline([_nb_svm])},
 }

@@ -97,7 +97,8 @@ def _require_same_records(first: Candidate, other: Candidate) -> None:
     ours, theirs = first.records, other.records
     shared = ours.columns.keys() & theirs.columns.keys()
     checks = {
-        "labels": first.data.schema.labels == other.data.schema.labels,
+        "labels": first.data.schema.labels == other.data.schema.labels
+        and first.data.schema.exclusive == other.data.schema.exclusive,
         "training records": np.array_equal(ours.targets, theirs.targets, equal_nan=True)
         and all(alike(ours.columns[name], theirs.columns[name]) for name in shared),
         "'patient' columns": first.data.schema.patient == other.data.schema.patient,

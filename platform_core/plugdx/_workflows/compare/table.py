@@ -11,6 +11,9 @@ from ..reports.drawing import BLUE, GREY, as_svg, sheet, short
 from .protocol import Split, paired_interval
 
 SCORES = {
+    "top1": "Top-1 accuracy",
+    "top3": "Top-3 accuracy",
+    "log_loss": "Log loss",
     "auroc": "Mean AUROC",
     "average_precision": "Mean avg. precision",
     "micro_f1": "Micro-F1",
@@ -33,7 +36,9 @@ def summarised(results: Mapping[str, DataFrame], plan: Sequence[Split]) -> dict[
             "splits": [_plain(value) for value in own[key]],
         }
 
-    return {name: {key: summary(own, key) for key in SCORES} for name, own in results.items()}
+    return {
+        name: {key: summary(own, key) for key in map(str, own)} for name, own in results.items()
+    }
 
 
 def _plain(value: float) -> float | None:

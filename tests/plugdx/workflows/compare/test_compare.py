@@ -112,3 +112,10 @@ def test_configs_of_other_records_or_labels_are_refused(config, make_visits, tmp
         with pytest.raises(plugdx.UserError, match=f"'config 2' have different {what}"):
             plugdx.compare([config, other], tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_one_diagnosis_is_compared_with_multinomial_baselines(diagnosis_config, tmp_path):
+    table = plugdx.compare([diagnosis_config], tmp_path, splits=2)
+    assert len(table) == 3 and table.top1.between(0.6, 0.85).all() and (table.top3 == 1).all()
+    assert (table.log_loss < 0.85).all()
+    assert "Top-1 accuracy on each split" in (tmp_path / "report.html").read_text()
