@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +20,14 @@ from plugdx_runtime.internal import (
 )
 
 from .._config.keys import Config
+from .._records.ranges import strays, usual_range
 from .._records.records import Records, listed
 from .._records.schema import Question, entry_of
 from .._statistics.selection import asked_selectively
 from .rules import named, with_checked_rules
 
 _QUANTILES = 65
-_MARGIN = 0.5  # how far past the training range a number may lie, as a share of that range
+_MARGIN = 0.5  # how far past the training range the limits lie, as a share of that range
 _TOGETHER = 0.9  # the overlap at which two questions count as answered together
 
 
@@ -42,11 +43,12 @@ def fit_questions(
     answered = {q.name: answered_by(q, records) for q in questions}
     levels, rows = _levels(config, answered), np.stack(list(answered.values()), axis=1)
     selective = asked_selectively(rows, np.ones_like(rows), records.targets)
+    numeric = sum(question.kind == "numeric" for question in questions)
     fitted = []
     for question, own, is_selective in zip(questions, rows.T, selective.tolist(), strict=True):
         if own.any():
             rates = {"answer_rate": float(own.mean()), "selective": is_selective}
-            found = _fitted(question, records.columns, own) | {"level": levels[question.name]}
+            found = _fitted(question, records, own, numeric) | {"level": levels[question.name]}
             fitted.append(with_checked_rules(question.model_copy(update=found | rates)))
         elif question.danger:
             raise UserError(
@@ -92,24 +94,26 @@ def answered_by(question: Question, records: Records) -> NDArray[np.bool_]:
 
 
 def _fitted(
-    question: Question, columns: Mapping[str, Column], answered: Column
+    question: Question, records: Records, answered: Column, numeric: int
 ) -> dict[str, object]:
     if question.kind == "text":
         return {}
-    answers = columns[question.name][answered]
-    return (
-        _fit_numbers(answers) if question.kind == "numeric" else _fit_categories(question, answers)
-    )
+    answers = records.columns[question.name][answered]
+    if question.kind == "categorical":
+        return _fit_categories(question, answers)
+    return _fit_numbers(answers[~strays(answers)], len(records), numeric)
 
 
-def _fit_numbers(values: Column) -> dict[str, object]:
+def _fit_numbers(values: Column, records: int, questions: int) -> dict[str, object]:
     low, high = float(values.min()), float(values.max())
     margin = _MARGIN * ((high - low) or abs(high) or 1)
+    limits = max(low - margin, 0.0) if low >= 0 else low - margin, high + margin
     return {
         "mean": float(values.mean()),
         "scale": float(values.std()) if high > low else 1.0,
         "quantiles": tuple(np.quantile(values, np.linspace(0, 1, _QUANTILES)).tolist()),
-        "limits": (max(low - margin, 0.0) if low >= 0 else low - margin, high + margin),
+        "limits": limits,
+        "usual": tuple(np.clip(usual_range(values, records, questions), *limits).tolist()),
     }
 
 

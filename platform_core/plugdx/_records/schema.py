@@ -64,7 +64,9 @@ class Question(Options):
     """Evenly spaced quantiles of the training answers, from least to greatest, in the user's
     unit."""
     limits: tuple[float, float] = (0, 0)
-    """A number beyond these is flagged, and counts as the limit that it passed."""
+    """A number beyond these counts as the limit that it passed."""
+    usual: tuple[float, float] | None = None
+    """A number beyond these is flagged; without them, one beyond the limits is."""
 
     @model_validator(mode="before")
     @classmethod

@@ -199,6 +199,7 @@ def _converted(old: Question, link: Link) -> dict[str, object]:
         "scale": old.scale / link.scale,
         "quantiles": tuple(map(local, old.quantiles)),
         "limits": tuple(map(local, old.limits)),
+        "usual": old.usual and tuple(map(local, old.usual)),
         "unit": None,
     }
 
@@ -237,6 +238,9 @@ def _extended(old: Question, own: Question) -> Question:
     key = category_key(old.yes_no)
     new = {key(name): name for name in own.categories if category_place(old, name) is None}
     worded = own.model_dump(include=_PRESENTATION, exclude_defaults=True)
+    if old.usual and own.usual:  # what is usual at either site, as far as the graph follows
+        ends = (*old.usual, *own.usual)
+        worded["usual"] = max(min(ends), old.limits[0]), min(max(ends), old.limits[1])
     fitted = {
         "categories": (*old.categories, *new.values()),
         "selective": own.selective or old.selective,
