@@ -87,6 +87,10 @@ class Questionnaire(Labelled):
                     f"{place} looks like {_NO_QUESTION[found.content].format(found.reason)}, or "
                     "list it under `exclude`. If it does hold categories, say so: `categorical`."
                 )
+            elif found.personal:
+                message = f"{place} may name people, and the model will hold its categories"
+                advice = "list it under `exclude`, or under `categorical` if it does not"
+                warnings.warn(f"{message}: {advice}", DataWarning, stacklevel=2)
             if found.content in ("numeric", "identifier", "empty"):
                 return Question(name=column, kind="numeric", missing=missing)
         if found.distinct > MOST_CATEGORIES:
