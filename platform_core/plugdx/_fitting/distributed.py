@@ -12,16 +12,19 @@ from plugdx_runtime.internal import Rows
 
 
 @contextmanager
-def joined() -> Iterator[None]:
+def joined(device: str) -> Iterator[None]:
     """Join torchrun's other processes for the block, and wait for all of them at its end."""
     if not distributed.is_available() or not distributed.is_torchelastic_launched():
         yield
         return
     if sys.platform == "linux" and os.environ["LOCAL_WORLD_SIZE"] == os.environ["WORLD_SIZE"]:
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # one machine needs only loopback
-    if torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+    gpus = torch.cuda.device_count() if device != "cpu" and torch.cuda.is_available() else 0
+    if gpus:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+    # NCCL needs a GPU for each process, and Windows has none of it. Gloo serves GPUs too.
+    nccl = gpus >= int(os.environ["LOCAL_WORLD_SIZE"]) and distributed.is_nccl_available()
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")
     try:
         yield
         distributed.all_reduce(torch.zeros(1))

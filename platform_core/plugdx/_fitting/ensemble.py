@@ -21,6 +21,7 @@ from .._records.records import Records, listed
 from .._records.schema import Schema
 from .._records.splits import folds, holdout
 from .checkpoints import Checkpoints
+from .exportable import require_exportable
 from .fitted import Fitted
 from .held_out import Blend, Copy, blend, finish
 from .loop import Log, no_log, train_member
@@ -41,11 +42,14 @@ def fit(
     valid: Records | None = None,
     log: Log = no_log,
     checkpoints: Checkpoints | None = None,
+    exporting: bool = False,
 ) -> Fitted:
     """Everything that is fitted is fitted here, and never sees a test split."""
     train, valid = usable(train, schema), valid and usable(valid, schema)
     schema = fitted_schema(schema, train, recipe)
-    members, blended, examples = fit_members(recipe, schema, train, valid, log, checkpoints)
+    members, blended, examples = fit_members(
+        recipe, schema, train, valid, log, checkpoints, exporting
+    )
     with seeded(recipe.config.seed):
         return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
 
@@ -57,6 +61,7 @@ def fit_members(
     valid: Records | None,
     log: Log,
     checkpoints: Checkpoints | None = None,
+    exporting: bool = False,
 ) -> tuple[list[Member], Blend, Examples]:
     """For a fitted schema: the members that will ship, their blend, and the training examples."""
     config = recipe.config
@@ -68,6 +73,9 @@ def fit_members(
     setting = Setting(recipe.pipeline, schema, texts.texts, texts.vocabularies)
     examples, splits = split(config, setting, train, valid)
     _check_parts(recipe, blueprints, setting, splits[0])
+    if exporting:
+        with seeded(config.seed):
+            require_exportable(recipe, blueprints, setting, splits[0].train)
 
     def trained(blueprint: Blueprint, part: Fold, fold: int) -> Copy:
         recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
@@ -181,7 +189,9 @@ def _device(asked: str) -> torch.device:
 @contextmanager
 def seeded(*keys: int) -> Iterator[None]:
     """Seed torch from the keys, and leave the caller's random state as it was."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    # Reading a GPU's state starts CUDA, which fails under an old driver.
+    in_use = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+    with torch.random.fork_rng(devices=range(in_use)):
         torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))
         yield
 

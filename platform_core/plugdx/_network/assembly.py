@@ -18,6 +18,7 @@ from .blueprint import Blueprint, Placement, Setting
 from .deeptag import DeepTag
 from .member import Member
 from .modn import MoDN
+from .stock_layers import unfuse_attention
 
 _KINDS = ("numeric", "categorical", "text")
 NEEDS = {
@@ -124,6 +125,7 @@ def build_member(blueprint: Blueprint, setting: Setting) -> Member:
     member = (MoDN if setting.pipeline.consults else DeepTag)(blueprint, setting)
     for placed in blueprint.decoders:
         _require(placed.part, member.state_kinds)
+    unfuse_attention(member)
     return member
 
 

@@ -48,11 +48,13 @@ def train(
     learned = [(split.digest, split.order) for split in (records, valid) if split]
     identity = version("plugdx"), recipe.stored, learned, list(map(file_hash, recipe.files))
     checkpoints = Checkpoints(Path(out), identity, recipe.config.checkpoint)
-    with joined():
+    with joined(recipe.config.device):
         if is_leader():
             with Run(recipe.config.experiment, Path(out).name) as run:
                 run.describe(recipe.stored, records.digest)
-                fitted = fit(recipe, data.schema, records, valid, run.log, checkpoints)
+                fitted = fit(
+                    recipe, data.schema, records, valid, run.log, checkpoints, exporting=True
+                )
                 publish(fitted, recipe, splits, Path(out), run, register)
             checkpoints.discard()
         else:

@@ -85,7 +85,7 @@ def _local(recipe: Recipe, site: Site, schema: Schema, title: str, log: Log) -> 
     def titled(metrics: Mapping[str, float], epoch: int) -> None:
         log({f"{title}/{name}": value for name, value in metrics.items()}, epoch)
 
-    local = LocalMembers(*fit_members(recipe, schema, train, valid, titled))
+    local = LocalMembers(*fit_members(recipe, schema, train, valid, titled, exporting=True))
     if not local.blend.held_out:
         raise UserError(
             f"{(valid or train).source} leaves no labelled record to judge the adapted model on: "
