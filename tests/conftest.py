@@ -198,6 +198,16 @@ def deeptag_model(deeptag_config, tmp_path_factory):
     return plugdx.train(deeptag_config, tmp_path_factory.mktemp("models") / "coder")
 
 
+@pytest.fixture(scope="session")
+def literal_coder(tmp_path_factory):
+    """A model of notes whose coders code every finding that is mentioned, denied or not."""
+    notes = _notes(200)
+    notes["labels"] = [[x for x in FINDINGS if FINDINGS[x] in note] for note in notes["text"]]
+    data = {"type": "notes", "train": notes, "id": "id"}
+    config = {"pipeline": "deeptag", "data": data, "encoder": "terms", "threshold": 0.5}
+    return plugdx.train(config, tmp_path_factory.mktemp("models") / "literal")
+
+
 @pytest.fixture
 def cli(capsys):
     """``cli("predict", ...)`` runs a command in this process: its status, output and errors."""

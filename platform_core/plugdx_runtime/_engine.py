@@ -3,16 +3,19 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
+from ._absent import absent_flags
 from ._answers import BadCell, Column
 from ._coding import Coded, Coder, Feed
 from ._entries import Description, Record
 from ._errors import DataWarning, UserError
+from ._mentions import Marker, builtin_cues
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._text import TextCoder
 
@@ -35,13 +38,23 @@ class Engine:
         self.decision = OneDiagnosis() if description["schema"].get("exclusive") else Decision()
         texts = [TextCoder(text, vocabularies[text["name"]]) for text in description["texts"]]
         self.coder = Coder(description["schema"]["questions"], texts)
+        retired = description["schema"].get("retired", {})
+        #: Which labels a later code list has retired. They are never assigned or ranked.
+        self.retired = np.array([label in retired for label in self.labels])
+
+    @cached_property
+    def marker(self) -> Marker:
+        cues = self.description["schema"].get("cues")
+        return Marker(builtin_cues() if cues is None else cues)
 
     def id_output(self, name: str) -> str:
         """The name under which an id column stands beside a prediction's own columns."""
         taken = name in _OUTPUTS or (name.startswith("p_") and name[2:] in self.labels)
         return f"input_{name}" if taken else name
 
-    def predict(self, records: Iterable[Record], strict: bool = False) -> list[dict[str, Any]]:
+    def predict(
+        self, records: Iterable[Record], strict: bool = False, top: int | None = None
+    ) -> list[dict[str, Any]]:
         if isinstance(records, Mapping):
             raise UserError("predict takes a list of records; put a single one in a list")
         records = list(records)
@@ -50,21 +63,25 @@ class Engine:
                 "predict takes a list of dicts. For a DataFrame or a file, use plugdx.load"
             )
         columns = self.columns(records, strict)
-        output = self.predictions(self.code(columns, len(records)))
+        output = self.predictions(self.code(columns, len(records)), columns, top)
         if (name := self.description["schema"]["id"]) and name in columns:
             output = {self.id_output(name): columns[name], **output}
         rows = zip(*(column.tolist() for column in output.values()), strict=True)
         return [dict(zip(output, row, strict=True)) for row in rows]
 
-    def columns(self, records: Sequence[Record], strict: bool) -> dict[str, Column]:
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """Every key that a record may have, by its folded name."""
         schema = self.description["schema"]
         others = [schema["id"], schema["patient"], schema["label_column"], *schema["ignored"]]
         names = {_cells.fold(name): name for name in (*others, *self.labels) if name}
-        names |= self.coder.columns
+        return names | self.coder.columns
+
+    def columns(self, records: Sequence[Record], strict: bool) -> dict[str, Column]:
         columns: dict[str, Column] = {}
         unknown = []
         for key in dict.fromkeys(key for record in records for key in record):
-            name = names.get(_cells.fold(str(key)))
+            name = self._names.get(_cells.fold(str(key)))
             if name is None:
                 unknown.append(repr(key))
                 continue
@@ -110,7 +127,7 @@ class Engine:
         return probabilities, risk
 
     def assigned(self, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
-        return self.decision.assigned(probabilities, self.thresholds)
+        return self.decision.assigned(probabilities, self.thresholds) & ~self.retired
 
     def given(self, coded: Coded, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
         """The assigned labels, but none where there is nothing to go on. Format 1 gave some."""
@@ -118,23 +135,56 @@ class Engine:
         grounded |= self.description.get("format_version") == 1
         return self.assigned(probabilities) & grounded[:, None]
 
-    def predictions(self, coded: Coded) -> dict[str, Column]:
-        """The columns of a prediction, without the id."""
+    def predictions(
+        self, coded: Coded, columns: Mapping[str, Column] | None = None, top: int | None = None
+    ) -> dict[str, Column]:
+        """The columns of a prediction, without the id.
+
+        Given the raw ``columns``, it also flags the labels that rest on denials and the like.
+        """
         probabilities, risk = self.score(coded)
         learned, cutoff = self.description.get("learned", True), self.description["cutoff"]
         abstain = ~(coded.readable & learned)
         risk[abstain] = 1
         if cutoff is not None:
             abstain |= coded.flagged | (risk > np.float32(cutoff))
-        flags = {**coded.flags, "no_input": ~coded.usable}
+        given, retired = self.given(coded, probabilities), self._retired_flags(coded, probabilities)
+        abstain |= np.any([*retired.values()], axis=0)  # a person must choose what replaces it
+        flags = {**coded.flags, "no_input": ~coded.usable, **retired}
+        if columns is not None and self.description["schema"].get("cues"):
+            flags |= absent_flags(self, columns, probabilities, given)
         return {
-            **{f"p_{label}": probabilities[:, i] for i, label in enumerate(self.labels)},
-            "labels": _joined(self.labels, self.given(coded, probabilities)),
+            **self._probabilities(coded, probabilities, top),
+            "labels": _joined(self.labels, given),
             **self._differential(coded, probabilities),
             "risk": risk,
             "abstain": abstain,
             "flags": _joined(list(flags), np.stack(list(flags.values()), axis=1)),
         }
+
+    def _retired_flags(
+        self, coded: Coded, probabilities: NDArray[np.float32]
+    ) -> dict[str, NDArray[np.bool_]]:
+        if not self.retired.any():
+            return {}
+        lost = self.decision.assigned(probabilities, self.thresholds) & coded.usable[:, None]
+        places = np.flatnonzero(self.retired & lost.any(axis=0))
+        return {f"retired:{self.labels[place]}": lost[:, place] for place in places}
+
+    def _probabilities(
+        self, coded: Coded, probabilities: NDArray[np.float32], top: int | None
+    ) -> dict[str, Column]:
+        """A column for each label, or the ``top`` likeliest. A record with no input has none."""
+        if top is None:
+            return {f"p_{label}": probabilities[:, i] for i, label in enumerate(self.labels)}
+        if not isinstance(top, int | np.integer) or top < 1:
+            raise UserError(f"top is {top!r}; it is a number of labels, from 1")
+        offered, names, values = np.flatnonzero(~self.retired), [], []
+        for row, usable in zip(probabilities, coded.usable, strict=True):
+            places = offered[np.argsort(-row[offered], kind="stable")[: top * usable]]
+            names.append("|".join(self.labels[place] for place in places))
+            values.append("|".join(f"{p:.6g}" for p in row[places]))
+        return {"ranking": np.array(names, object), "ranking_p": np.array(values, object)}
 
     def _differential(self, coded: Coded, probabilities: NDArray[np.float32]) -> dict[str, Column]:
         """For one diagnosis. A record that gets no label gets no list either."""

@@ -47,6 +47,8 @@ class SchemaEntry(TypedDict):
     ignored: list[str]
     names: NotRequired[dict[str, str]]
     weights: NotRequired[dict[str, float]]
+    retired: NotRequired[dict[str, list[str]]]
+    cues: NotRequired[dict[str, list[str]] | None]
     exclusive: NotRequired[bool]
     language: NotRequired[str | None]
 
@@ -98,6 +100,7 @@ class DataEntry(TypedDict):
     digest: str
     records: int
     patients: int
+    positives: NotRequired[dict[str, int]]
 
 
 class NetworkEntry(TypedDict):

@@ -1,157 +1,155 @@
-"""The spans of a note that drove each assigned label, found by blanking words and asking again.
+"""The spans of a note that drove each assigned label, found by asking the model again.
 
-It needs nothing but the exported graph, so it serves every encoder and every blend of them.
+Each statement is scored alone, and words are then blanked within a label's strongest statements.
+No trial is longer than a statement, so the cost grows in line with the note. It needs nothing but
+the exported graph, so it serves every encoder and every blend of them.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cells
 from ._engine import Engine
 from ._entries import Record
 from ._errors import UserError
-from ._text import TOKEN, is_word, normal
+from ._mentions import AFFIRMED
+from ._notes import Note, Notes, Trial
+from ._text import is_word
 
-_BLANK = " \N{REPLACEMENT CHARACTER} "  # keeps a word's neighbours from becoming a pair
-_WORDS = 8  # the most distinct words given for one label
+_LONGEST = 50  # words; a longer statement is read in equal parts
+_STATEMENTS = 3  # the most that are searched for one label
+_LEAST_GAIN = 0.6  # of that of a label's strongest statement
+_TRIALS = 1024  # once there are this many, only each label's strongest statement is searched
+_WORDS = 8  # the most distinct words given from one statement
 _LEAST_SHARE = 0.2  # of the weight of a label's strongest span
 _LEAST_WEIGHT = 1e-3  # less is rounding
-_TRIALS = 256  # more words than this are first tried in as many groups
-_BATCH = 64
+
+_Odds = NDArray[np.float64]
 
 
-class Span(TypedDict):
-    column: str
+class Quote(TypedDict):
     start: int
     end: int
     text: str
-    weight: float
 
 
-class _Place(NamedTuple):
+class Span(Quote):
     column: str
-    start: int
-    end: int
+    #: How far the label's log odds fall when the span's strongest word is blanked.
+    weight: float
+    context: str
+    statement: Quote
 
 
-_Word = Sequence[_Place]  # its occurrences
+class _Statement(NamedTuple):
+    note: Note
+    tokens: range
+    #: Each distinct word's tokens: they are blanked together, or a twin would hide a word.
+    words: list[list[int]]
+
+    def without(self, blanked: Iterable[int] = ()) -> Trial:
+        return 0, {self.note.column: self.note.without(self.tokens, blanked)}
+
+    def only(self, word: Sequence[int]) -> Trial:
+        return 0, {self.note.column: self.note.marked.tokens[word[0]]}
+
+    def quote(self, first: int, last: int) -> Quote:
+        start, end = self.note.marked.starts[first], self.note.marked.ends[last]
+        return {"start": start, "end": end, "text": self.note.text[start:end]}
 
 
 def evidence(engine: Engine, record: Record) -> dict[str, list[Span]]:
-    """For each assigned label its spans, strongest first. A weight is in log odds."""
-    probe = _Probe(engine, record)
-    if not probe.assigned:
+    """For each assigned label its spans, strongest first."""
+    if not engine.coder.texts:
+        raise UserError("evidence is a span of a note, and this model reads no notes")
+    columns = engine.columns([record], strict=False)
+    labels = np.flatnonzero(engine.assigned(engine.score(engine.code(columns, 1))[0])[0])
+    if not len(labels):
         return {}
-    words = probe.words()
-    if len(words) > _TRIALS:
-        groups = [words[start::_TRIALS] for start in range(_TRIALS)]
-        falls = probe.whole - probe.without(chain(*group) for group in groups)
-        words = [word for index in np.unique(_strongest(falls)) for word in groups[index]]
-    falls = probe.whole - probe.without(words)
+    notes = Notes(engine, columns)
+
+    def log_odds(trials: Sequence[Trial]) -> _Odds:
+        """``[trial, assigned label]``."""
+        batches = [np.empty((0, len(labels))), *(x[:, labels] for x in notes.scored(trials))]
+        within = np.concatenate(batches).clip(1e-6, 1 - 1e-6)  # float32 says little beyond
+        return np.log(within / (1 - within))
+
+    statements = [statement for note in notes.of(0) for statement in _statements(note)]
+    whole = log_odds([*(statement.without() for statement in statements), (0, {})])
+    whole, floor = whole[:-1], np.minimum(whole[-1], np.median(whole, axis=0))
+    chosen = _strongest_statements(statements, whole - floor)
+    searched = sorted({place for places in chosen for place in places})
+    trials = [statements[p].without(word) for p in searched for word in statements[p].words]
+    sizes = np.cumsum([len(statements[place].words) for place in searched], dtype=int)
+    blanked = dict(zip(searched, np.split(log_odds(trials), sizes), strict=False))
     found = {}
-    for index, label in enumerate(probe.assigned):
-        weights = dict(_occurrences(probe, words, falls[:, index], index))
-        weights = weights or dict(_alone(probe, index))
-        least = _LEAST_SHARE * max(weights.values(), default=0)
-        found[label] = probe.phrases({s: w for s, w in weights.items() if w >= least})
+    for index, (label, places) in enumerate(zip(labels, chosen, strict=True)):
+        spans = []
+        for place in places:
+            statement = statements[place]
+            weights = whole[place, index] - blanked[place][:, index]
+            if weights.max() <= _LEAST_WEIGHT:  # so certain that no one word is missed
+                weights = log_odds([*map(statement.only, statement.words)])[:, index] - floor[index]
+            spans += _spans(statement, weights)
+        least = _LEAST_SHARE * max((span["weight"] for span in spans), default=0)
+        kept = (span for span in spans if span["weight"] >= least)
+        found[engine.labels[label]] = sorted(kept, key=lambda span: -span["weight"])
     return found
 
 
-def _strongest(weights: NDArray[np.float64]) -> NDArray[np.intp]:
-    return np.argsort(-weights, axis=0, kind="stable")[:_WORDS]
+def _statements(note: Note) -> Iterator[_Statement]:
+    """Those that have a word."""
+    read = note.marked.tokens
+    for _, group in groupby(range(len(read)), note.marked.statements.__getitem__):
+        tokens = list(group)
+        words = [token for token in tokens if is_word(read[token])]
+        parts = -(-len(words) // _LONGEST)
+        cuts = [words[len(words) * part // parts] for part in range(1, parts)]
+        for start, end in pairwise([tokens[0], *cuts, tokens[-1] + 1] if words else []):
+            distinct: dict[str, list[int]] = {}
+            for token in range(start, end):
+                if is_word(read[token]):
+                    distinct.setdefault(read[token], []).append(token)
+            yield _Statement(note, range(start, end), list(distinct.values()))
 
 
-def _occurrences(
-    probe: "_Probe", words: Sequence[_Word], falls: NDArray[np.float64], label: int
-) -> Iterable[tuple[_Place, float]]:
-    """Each occurrence is weighed with the word's others blanked.
-
-    So a repeated word is not hidden by its twin, and a negated mention gets no credit.
-    """
-    least = max(_LEAST_SHARE * falls.max(initial=0), _LEAST_WEIGHT)
-    for index in _strongest(falls):
-        if falls[index] < least:
-            break
-        word, weights = words[index], falls[index : index + 1]
-        if len(word) > 1:
-            kept = probe.without(set(word) - {span} for span in word[:_TRIALS])[:, label]
-            weights = kept - (probe.whole[label] - falls[index])
-        yield from ((s, w) for s, w in zip(word, weights, strict=False) if w > _LEAST_WEIGHT)
+def _strongest_statements(statements: Sequence[_Statement], gains: _Odds) -> list[list[int]]:
+    """For each label, the places of the statements to search."""
+    chosen: list[list[int]] = [[] for _ in gains.T]
+    trials: dict[int, int] = {}
+    order = np.argsort(-gains, axis=0, kind="stable")[:_STATEMENTS].tolist()
+    for rank, places in enumerate(order):
+        for label, place in enumerate(places):
+            least = max(_LEAST_GAIN * gains[order[0][label], label], _LEAST_WEIGHT)
+            affordable = not rank or place in trials or sum(trials.values()) < _TRIALS
+            if gains[place, label] >= least and affordable:
+                chosen[label].append(place)
+                trials[place] = len(statements[place].words)
+    return chosen
 
 
-def _alone(probe: "_Probe", label: int) -> Iterable[tuple[_Place, float]]:
-    """For a label so certain that no one word is missed: what each word says by itself."""
-    words = probe.words()
-    every = set(chain(*words))
-    gains = probe.without(every - set(word) for word in words) - probe.without([every])
-    for index in _strongest(gains[:, label]):
-        if gains[index, label] > _LEAST_WEIGHT:
-            yield from ((span, gains[index, label]) for span in words[index])
-
-
-class _Probe:
-    """One record, and the log odds of its assigned labels as spans are blanked."""
-
-    def __init__(self, engine: Engine, record: Record) -> None:
-        texts = [q for q in engine.coder.questions.values() if q["kind"] == "text"]
-        if not texts:
-            raise UserError("evidence is a span of a note, and this model reads no notes")
-        self._engine, self._columns = engine, engine.columns([record], strict=False)
-        self._notes = {}
-        for question in texts:
-            missing = set(map(_cells.fold, question["missing"]))
-            for column in filter(self._columns.__contains__, question["columns"]):
-                cell = self._columns[column][0]
-                note = cell if isinstance(cell, str) else _cells.spell(cell)
-                self._notes[column] = "" if _cells.fold(note) in missing else note
-        probabilities = engine.score(engine.code(self._columns, 1))[0][0]
-        self._chosen = np.flatnonzero(engine.assigned(probabilities))
-        self.assigned = [engine.labels[index] for index in self._chosen]
-        self.whole = _log_odds(probabilities[self._chosen])
-
-    def words(self) -> list[_Word]:
-        spans: dict[str, list[_Place]] = {}
-        for column, note in self._notes.items():
-            for match in TOKEN.finditer(note):
-                if is_word(match[0]):
-                    spans.setdefault(normal(match[0]), []).append(_Place(column, *match.span()))
-        return list(spans.values())
-
-    def without(self, trials: Iterable[Iterable[_Place]]) -> NDArray[np.float64]:
-        """``[trial, assigned label]``."""
-        results, trials = [np.empty((0, len(self.assigned)))], iter(trials)
-        while batch := [sorted(spans) for spans in islice(trials, _BATCH)]:
-            columns = {name: cells.repeat(len(batch)) for name, cells in self._columns.items()}
-            for column in self._notes:
-                columns[column] = np.array([self._blanked(column, s) for s in batch], object)
-            probabilities, _ = self._engine.score(self._engine.code(columns, len(batch)))
-            results.append(_log_odds(probabilities[:, self._chosen]))
-        return np.concatenate(results)
-
-    def _blanked(self, column: str, spans: Sequence[_Place]) -> str:
-        note = self._notes[column]
-        edges = [0, *chain(*(span[1:] for span in spans if span.column == column)), len(note)]
-        return _BLANK.join(note[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
-
-    def phrases(self, weights: Mapping[_Place, float]) -> list[Span]:
-        """Neighbouring words make one span, with the weight of the strongest."""
-        found: list[Span] = []
-        for (column, start, end), weight in sorted(weights.items()):
-            note, last = self._notes[column], found[-1] if found else None
-            if last and last["column"] == column and not note[last["end"] : start].strip(" -"):
-                start, weight = found.pop()["start"], max(weight, last["weight"])
-            found.append(
-                Span(
-                    column=column, start=start, end=end, text=note[start:end], weight=float(weight)
-                )
-            )
-        return sorted(found, key=lambda span: -span["weight"])
-
-
-def _log_odds(probabilities: NDArray[np.float32]) -> NDArray[np.float64]:
-    within = probabilities.astype(float).clip(1e-6, 1 - 1e-6)  # float32 says little beyond
-    return np.log(within / (1 - within))
+def _spans(statement: _Statement, weights: _Odds) -> list[Span]:
+    """The strongest words. Neighbours make one span, with the weight of the strongest."""
+    least, words = max(_LEAST_SHARE * weights.max(), _LEAST_WEIGHT), statement.words
+    strongest = (i for i in np.argsort(-weights, kind="stable")[:_WORDS] if weights[i] >= least)
+    (column, text, marked), runs = statement.note, list[tuple[int, int, float]]()
+    for token, weight in sorted((t, float(weights[i])) for i in strongest for t in words[i]):
+        first = token
+        if runs and not text[marked.ends[runs[-1][1]] : marked.starts[token]].strip(" -"):
+            first, _, earlier = runs.pop()
+            weight = max(weight, earlier)
+        runs.append((first, token, weight))
+    whole = statement.quote(statement.tokens[0], statement.tokens[-1])
+    return [
+        {
+            "column": column,
+            **statement.quote(first, last),
+            "weight": weight,
+            "context": next(filter(AFFIRMED.__ne__, marked.contexts[first : last + 1]), AFFIRMED),
+            "statement": whole,
+        }
+        for first, last, weight in runs
+    ]

@@ -47,17 +47,21 @@ class Model:
         session, self.provider = open_session(folder / GRAPH, device, threads, probe)
         self.labels: list[str] = self._engine.labels
 
-    def predict(self, records: Iterable[Record], *, strict: bool = False) -> list[dict[str, Any]]:
+    def predict(
+        self, records: Iterable[Record], *, strict: bool = False, top: int | None = None
+    ) -> list[dict[str, Any]]:
         """One dict for each record: the id, ``p_<label>``, labels, risk, abstain and flags.
 
         Args:
             records: Dicts of raw answers or text, by question.
             strict: Whether a key that the model does not know is an error, or only a warning.
+            top: Give this many likeliest labels as ``ranking`` and ``ranking_p``, in place of the
+                ``p_`` columns.
 
         >>> plugdx_runtime.load("fever").predict([{"rdt": "pos", "cough": "no"}])[0]["labels"]
         'dx_malaria'
         """
-        return self._engine.predict(records, strict)
+        return self._engine.predict(records, strict, top)
 
     def consult(self) -> Consultation:
         """Start a consultation with no answers.
@@ -70,7 +74,8 @@ class Model:
     def evidence(self, record: Record) -> dict[str, list[Span]]:
         """For each label assigned to a record, the spans of text that drove it, strongest first.
 
-        A span has the keys ``column``, ``start``, ``end``, ``text`` and ``weight``.
+        A span has the keys ``column``, ``start``, ``end``, ``text`` and ``weight``; its
+        ``context``, such as ``denied``; and its whole ``statement``, with offsets and text.
 
         Args:
             record: A dict of raw text, by column.

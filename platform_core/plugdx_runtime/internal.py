@@ -20,7 +20,7 @@ from ._entries import (
 from ._evidence import evidence
 from ._identity import fingerprint, identity_columns
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
-from ._mentions import ROLES, cue_file, merged_cues
+from ._mentions import ROLES, builtin_cues, cue_file, merged_cues
 from ._model import engine_of
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._rules import impossible
@@ -71,6 +71,7 @@ __all__ = [
     "TextCoder",
     "TextEntry",
     "boolean",
+    "builtin_cues",
     "category",
     "category_key",
     "checksum",

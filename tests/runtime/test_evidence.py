@@ -52,6 +52,35 @@ def test_evidence_is_found_among_very_many_words(coder):
     assert "femoral" in coder.evidence({"text": note})["fracture"][0]["text"]
 
 
+def test_a_span_comes_with_its_whole_statement_and_context(literal_coder):
+    note = "CT shows no sign of pleural effusion, so far. Mother had otitis with fièvre. Stable."
+    found = plugdx_runtime.load(literal_coder.folder).evidence({"text": note})
+    assert {label: (s["context"], s["statement"]["text"]) for label, (s, *_) in found.items()} == {
+        "effusion": ("denied", "CT shows no sign of pleural effusion, so far."),
+        "otitis": ("family", "Mother had otitis with fièvre."),
+    }
+    statement = found["otitis"][0]["statement"]
+    assert note[statement["start"] : statement["end"]] == statement["text"]
+
+
+@pytest.mark.parametrize("stop", [".", ""])
+def test_ten_times_the_words_are_read_again_at_most_twelve_times_as_much(coder, monkeypatch, stop):
+    code, read = coder._engine.code, []
+
+    def counting(columns, size):
+        read[-1] += sum(len(note.split()) for note in columns["text"])
+        return code(columns, size)
+
+    monkeypatch.setattr(coder._engine, "code", counting)
+    for count in (40, 400):
+        read.append(0)
+        parts = (
+            f"There is femoral fracture at level w{i} or x{i} today{stop}" for i in range(count)
+        )
+        assert coder.evidence({"text": " ".join(parts)})["fracture"]
+    assert read[1] <= 12 * read[0]
+
+
 def test_an_empty_note_has_no_spans(coder):
     assert not any(coder.evidence({"text": ""}).values())
 

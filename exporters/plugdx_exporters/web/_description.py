@@ -13,6 +13,7 @@ import numpy as np
 
 from plugdx.exporting import synthetic_records
 from plugdx_runtime import DataWarning, Model, UserError
+from plugdx_runtime.internal import builtin_cues
 
 from ._words import ENGLISH, TAG
 
@@ -34,6 +35,7 @@ def describe(model: Model) -> dict[str, Any]:
         "schema": schema,
         "decoded": list(manifest["decoded"].items()),
         "checks": _checks(model),
+        **({"cues": builtin_cues()} if manifest["texts"] and schema.get("cues") is None else {}),
     }
 
 

@@ -24,6 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--evidence", action="store_true", help="add the spans of text behind each label, as JSON"
     )
     parser.add_argument(
+        "--top", metavar="K", type=int, help="give the K likeliest labels, not a column for each"
+    )
+    parser.add_argument(
         "--identify", action="store_true", help="add the model's name, version and fingerprint"
     )
     parser.add_argument(
@@ -44,7 +47,8 @@ def run(arguments: Namespace) -> None:
     counts = Counter[str]()
 
     def frames() -> Iterator["DataFrame"]:
-        blocks = model.stream(arguments.data, _arguments.reading(arguments), arguments.evidence)
+        reading = _arguments.reading(arguments)
+        blocks = model.stream(arguments.data, reading, arguments.evidence, arguments.top)
         if arguments.queue:
             from .._workflows.queue import queueing
 

@@ -50,14 +50,22 @@ class Model:
         return f"<plugdx {self.manifest['pipeline']} model in {self.folder}>"
 
     def predict(
-        self, data: Source, *, evidence: bool = False, identify: bool = False, **reading: Any
+        self,
+        data: Source,
+        *,
+        evidence: bool = False,
+        identify: bool = False,
+        top: int | None = None,
+        **reading: Any,
     ) -> DataFrame:
         """One row for each record: id, ``p_<label>``, labels, risk, abstain and flags.
 
         Args:
-            data: A DataFrame, or a file's path.
+            data: A DataFrame, or the path of a file or of a folder of notes.
             evidence: Add a column of JSON: the spans of text behind each assigned label.
             identify: Add the columns ``model_name``, ``model_version`` and ``model_fingerprint``.
+            top: Give this many likeliest labels as ``ranking`` and ``ranking_p``, in place of the
+                ``p_`` columns.
             reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
 
         >>> visits = pd.DataFrame({"temp": [39.5], "cough": ["no"], "rdt": ["pos"]})
@@ -65,7 +73,7 @@ class Model:
         ['dx_malaria']
         """
         table = self._stored.read(data, reading)
-        predictions = self._stored.predict(table, True, evidence)
+        predictions = self._stored.predict(table, True, evidence, top)
         if isinstance(data, DataFrame):
             predictions.index = data.index
             if (name := self._stored.schema.id) and (found := table.find(name)) in data.columns:

@@ -58,19 +58,21 @@ class Predictor:
         return read_records(table, self.schema)
 
     def stream(
-        self, path: Path, reading: Keys, evidence: bool = False
+        self, path: Path, reading: Keys, evidence: bool = False, top: int | None = None
     ) -> Iterator[tuple[Table, DataFrame]]:
         """Each block of a file with its predictions, in constant memory."""
         tables = stream_table(path, self._options_for(path, reading), self._expected())
         for index, table in enumerate(tables):
-            yield table, self.predict(table, index == 0, evidence)
+            yield table, self.predict(table, index == 0, evidence, top)
 
-    def predict(self, table: Table, first: bool = True, evidence: bool = False) -> DataFrame:
+    def predict(
+        self, table: Table, first: bool = True, evidence: bool = False, top: int | None = None
+    ) -> DataFrame:
         schema = self.schema
         columns = read_inputs(table, schema)
         if first:
             warn_absent(table, schema, columns)
-        output = self.engine.predictions(self.engine.code(columns, len(table)))
+        output = self.engine.predictions(self.engine.code(columns, len(table)), columns, top)
         if schema.id and (found := table.find(schema.id)):
             output = {schema.id: table.texts(found), **output}
         if evidence:

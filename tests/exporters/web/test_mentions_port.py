@@ -1,15 +1,16 @@
-"""The page marks mentions as Python does."""
+"""The page marks mentions, and flags the codes that rest on them, as Python does."""
 
 import random
 
 import pytest
 
+import plugdx_runtime
 from plugdx_runtime._mentions import Marker, builtin_cues
 
 
 @pytest.fixture(scope="module")
-def tab(new_tab, deeptag_model, export, serving, tmp_path_factory):
-    with serving(export(deeptag_model.folder, tmp_path_factory.mktemp("site") / "site")) as address:
+def tab(new_tab, literal_coder, export, serving, tmp_path_factory):
+    with serving(export(literal_coder.folder, tmp_path_factory.mktemp("site") / "site")) as address:
         yield new_tab(service_workers="block").open(address)
 
 
@@ -30,3 +31,32 @@ def test_the_page_gives_each_token_the_context_and_statement_of_python(tab):
     for note, found in zip(notes, tab.run(script, {"cues": cues, "notes": notes}), strict=True):
         for field in ("tokens", "contexts", "statements"):
             assert found[field] == getattr(marker.mark(note), field), note
+
+
+def test_the_page_finds_the_flags_and_statements_that_python_finds(tab, literal_coder, make_notes):
+    notes = [*make_notes(12, seed=4)["text"], "Mother had otitis. Return if femoral fracture."]
+    notes += [" ".join(f"w{i}" for i in range(400)) + " no lobar pneumonia, stable"]
+    script = """
+        const model = await (await load("model")).loadModel();
+        const { evidence } = await load("evidence");
+        const results = [];
+        for (const record of given.map((note) => new Map([["text", note]]))) {
+          const [prediction, shares] = [await model.predict(record), []];
+          const found = await evidence(model, record, prediction, null, (x) => shares.push(x));
+          results.push([prediction.flags, [...found.values()], shares]);
+        }
+        return results;
+    """
+
+    def quoted(spans):
+        return sorted(
+            (s["start"], s["text"], s["context"], *s["statement"].values()) for s in spans
+        )
+
+    model, flagged = plugdx_runtime.load(literal_coder.folder), 0
+    for note, (flags, found, shares) in zip(notes, tab.run(script, notes), strict=True):
+        assert "|".join(map(":".join, flags)) == model.predict([{"text": note}])[0]["flags"]
+        assert [*map(quoted, found)] == [*map(quoted, model.evidence({"text": note}).values())]
+        assert not found or (shares == sorted(shares) and shares[-1] == pytest.approx(1))
+        flagged += len(flags)
+    assert flagged > 4

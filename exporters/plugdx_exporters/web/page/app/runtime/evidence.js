@@ -1,129 +1,165 @@
 // The spans of a note that drove each assigned label: a port of plugdx_runtime/_evidence.py.
 //
-// A span is { column, start, end }, in UTF-16 units. A word is the list of its occurrences.
+// A span is { column, start, end, text, weight, context, statement }, in UTF-16 units.
 
 import { filledColumns } from "./coding.js";
-import { TOKEN, isWord, normal } from "./text.js";
+import { AFFIRMED } from "./mentions.js";
+import { isWord } from "./text.js";
 
 const BLANK = " \ufffd "; // keeps a word's neighbours from becoming a pair
-const WORDS = 8; // the most distinct words given for one label
+const LONGEST = 50; // words; a longer statement is read in equal parts
+const STATEMENTS = 3; // the most that are searched for one label
+const LEAST_GAIN = 0.6; // of that of a label's strongest statement
+const TRIALS = 1024; // once there are this many, only each label's strongest statement is searched
+const WORDS = 8; // the most distinct words given from one statement
 const LEAST_SHARE = 0.2; // of the weight of a label's strongest span
 const LEAST_WEIGHT = 1e-3; // less is rounding
-const TRIALS = 256; // more words than this are first tried in as many groups
+const BATCH = 64; // trials between two reports of progress
+const FIRST_PASS = 0.2; // its share of the work, about
 
-/** A Map from each assigned label's place to its spans, strongest first. `signal` can abort it. */
-export async function evidence(model, record, prediction, signal) {
+/**
+ * A Map from each assigned label's place to its spans, strongest first. `signal` can abort it, and
+ * `progress` is told the share that is done.
+ */
+export async function evidence(model, record, prediction, signal, progress) {
   const found = new Map();
   const labels = [...model.labels.keys()].filter((label) => prediction.assigned[label]);
   if (!labels.length) return found;
-  const probe = new Probe(model, record, signal);
-  const whole = prediction.probabilities.map(logOdds);
-  const fallsIn = (trials, label) => trials.map((trial) => whole[label] - logOdds(trial[label]));
-  let words = probe.words;
-  if (words.length > TRIALS) {
-    const groups = Array.from({ length: TRIALS }, (_, start) =>
-      words.filter((_, i) => i % TRIALS === start),
-    );
-    const trials = await probe.without(groups, (group) => group.flat());
-    const kept = new Set(labels.flatMap((label) => strongest(fallsIn(trials, label))));
-    words = groups.filter((_, index) => kept.has(index)).flat();
+  const notes = markedNotes(model, record);
+
+  /** [trial][assigned label]. A trial is a column and a text, which is all that the record has. */
+  async function logOdds(trials, from, to) {
+    const rows = [];
+    for (let at = 0; at < trials.length; at += BATCH) {
+      if (at) await new Promise((resolve) => setTimeout(resolve)); // lets the page draw
+      signal?.throwIfAborted();
+      const texts = trials.slice(at, at + BATCH).map((trial) => new Map([trial]));
+      const scored = await scoreWith(model, record, notes, texts);
+      rows.push(...scored.map((row) => labels.map((label) => logit(row[label]))));
+      if (to) progress?.(from + ((to - from) * rows.length) / trials.length);
+    }
+    return rows;
   }
-  const trials = await probe.without(words, (word) => word);
-  for (const label of labels) {
-    let spans = await occurrences(probe, words, fallsIn(trials, label), whole[label], label);
-    if (!spans.length) spans = await alone(probe, label);
+
+  const all = notes.flatMap(statements);
+  const whole = await logOdds([...all.map((one) => without(one, [])), ["", ""]], 0, FIRST_PASS);
+  const floor = labels.map((_, i) => Math.min(whole.at(-1)[i], median(whole.map((row) => row[i]))));
+  const gains = labels.map((_, i) => all.map((_, place) => whole[place][i] - floor[i]));
+  const chosen = strongestStatements(all, gains);
+  const searched = [...new Set(chosen.flat())];
+  const trials = searched.flatMap((p) => all[p].words.map((word) => without(all[p], word)));
+  const rows = await logOdds(trials, FIRST_PASS, 1);
+  const blanked = new Map(searched.map((p) => [p, rows.splice(0, all[p].words.length)]));
+  for (const [i, label] of labels.entries()) {
+    const spans = [];
+    for (const place of chosen[i]) {
+      const { note, words } = all[place];
+      let weights = blanked.get(place).map((row) => whole[place][i] - row[i]);
+      if (Math.max(...weights) <= LEAST_WEIGHT) {
+        const alone = words.map(([token]) => [note.column, note.tokens[token]]);
+        weights = (await logOdds(alone)).map((row) => row[i] - floor[i]);
+      }
+      spans.push(...spansOf(all[place], weights));
+    }
     const least = LEAST_SHARE * Math.max(...spans.map((span) => span.weight));
-    found.set(label, probe.phrases(spans.filter((span) => span.weight >= least)));
+    const kept = spans.filter((span) => span.weight >= least);
+    kept.sort((one, other) => other.weight - one.weight);
+    found.set(label, kept);
   }
   return found;
 }
 
-function strongest(weights) {
-  return [...weights.keys()].sort((a, b) => weights[b] - weights[a]).slice(0, WORDS);
+/** Each of a record's notes as { column, text }, with what `Marker.mark` gives. */
+export function markedNotes(model, record) {
+  return model.description.questions
+    .filter((question) => question.kind === "text")
+    .flatMap((question) => filledColumns(question, record))
+    .map((column) => ({ column, text: record.get(column) }))
+    .map((note) => ({ ...note, ...model.marker.mark(note.text) }))
+    .filter((note) => note.tokens.length);
 }
 
-/** Each occurrence is weighed with the word's others blanked. */
-async function occurrences(probe, words, falls, whole, label) {
-  const least = Math.max(LEAST_SHARE * Math.max(0, ...falls), LEAST_WEIGHT);
-  const spans = [];
-  for (const index of strongest(falls).filter((index) => falls[index] >= least)) {
-    const word = words[index];
-    let weights = [falls[index]];
-    if (word.length > 1) {
-      const others = (span) => word.filter((other) => other !== span);
-      const trials = await probe.without(word.slice(0, TRIALS), others);
-      weights = trials.map((trial) => logOdds(trial[label]) - (whole - falls[index]));
-    }
-    spans.push(...weights.map((weight, i) => ({ ...word[i], weight })));
-  }
-  return spans.filter((span) => span.weight > LEAST_WEIGHT);
+/** The record's probabilities with each Map of `texts` in place of its notes. */
+export function scoreWith(model, record, notes, texts) {
+  const changed = (text) => notes.map(({ column }) => [column, text.get(column) ?? ""]);
+  return model.score(texts.map((text) => model.coder.code(new Map([...record, ...changed(text)]))));
 }
 
-/** For a label so certain that no one word is missed: what each word says by itself. */
-async function alone(probe, label) {
-  const others = (word) => probe.words.filter((other) => other !== word).flat();
-  const [none, ...trials] = await probe.without([null, ...probe.words], others);
-  const gains = trials.map((trial) => logOdds(trial[label]) - logOdds(none[label]));
-  return strongest(gains)
-    .filter((index) => gains[index] > LEAST_WEIGHT)
-    .flatMap((index) => probe.words[index].map((span) => ({ ...span, weight: gains[index] })));
+/** The column and text of a note's tokens from `first` to `last`, with some of them blanked. */
+export function without({ note, first, last }, blanked) {
+  const starts = [note.starts[first], ...blanked.map((token) => note.ends[token])];
+  const ends = [...blanked.map((token) => note.starts[token]), note.ends[last]];
+  return [note.column, starts.map((start, i) => note.text.slice(start, ends[i])).join(BLANK)];
 }
 
-/** One record, and its probabilities as spans are blanked. */
-class Probe {
-  #model;
-  #record;
-  #signal;
-  #columns;
+/** Those that have a word. `words` holds each distinct word's tokens. */
+function statements(note) {
+  return [...grouped([...note.tokens.keys()], note.statements)].flatMap((tokens) => {
+    const words = tokens.filter((token) => isWord(note.tokens[token]));
+    const parts = Math.ceil(words.length / LONGEST);
+    const cut = (part) => Math.floor((words.length * part) / parts);
+    return Array.from({ length: parts }, (_, part) => ({
+      note,
+      first: part ? words[cut(part)] : tokens[0],
+      last: part + 1 < parts ? words[cut(part + 1)] - 1 : tokens.at(-1),
+      words: [...grouped(words.slice(cut(part), cut(part + 1)), note.tokens)],
+    }));
+  });
+}
 
-  constructor(model, record, signal) {
-    [this.#model, this.#record, this.#signal] = [model, record, signal];
-    const texts = model.description.questions.filter((question) => question.kind === "text");
-    this.#columns = texts.flatMap((question) => filledColumns(question, record));
-    const words = new Map();
-    for (const column of this.#columns) {
-      for (const { 0: token, index: start } of record.get(column).matchAll(TOKEN)) {
-        if (!isWord(token)) continue;
-        if (!words.has(normal(token))) words.set(normal(token), []);
-        words.get(normal(token)).push({ column, start, end: start + token.length });
-      }
+function grouped(tokens, keys) {
+  const groups = new Map();
+  for (const token of tokens) {
+    if (!groups.has(keys[token])) groups.set(keys[token], []);
+    groups.get(keys[token]).push(token);
+  }
+  return groups.values();
+}
+
+/** For each label, the places of the statements to search. */
+function strongestStatements(all, gains) {
+  const [chosen, searched] = [gains.map(() => []), new Set()];
+  const orders = gains.map((row) => strongest(row, STATEMENTS));
+  let trials = 0;
+  for (let rank = 0; rank < Math.min(STATEMENTS, all.length); rank++) {
+    for (const [label, order] of orders.entries()) {
+      const place = order[rank];
+      const least = Math.max(LEAST_GAIN * gains[label][order[0]], LEAST_WEIGHT);
+      const affordable = !rank || searched.has(place) || trials < TRIALS;
+      if (gains[label][place] < least || !affordable) continue;
+      chosen[label].push(place);
+      if (!searched.has(place)) trials += all[place].words.length;
+      searched.add(place);
     }
-    this.words = [...words.values()];
   }
+  return chosen;
+}
 
-  /** For each of `trials`, the probabilities with `spansOf(trial)` blanked. */
-  without(trials, spansOf) {
-    return this.#model.score(this.#coded(trials, spansOf));
+/** The strongest words. Neighbours make one span, with the weight of the strongest. */
+function spansOf({ note, first, last, words }, weights) {
+  const least = Math.max(LEAST_SHARE * Math.max(...weights), LEAST_WEIGHT);
+  const tokens = strongest(weights, WORDS)
+    .filter((i) => weights[i] >= least)
+    .flatMap((i) => words[i].map((token) => [token, weights[i]]))
+    .sort(([one], [other]) => one - other);
+  const runs = [];
+  for (const [token, weight] of tokens) {
+    const run = runs.at(-1);
+    if (run && /^[ -]*$/.test(note.text.slice(note.ends[run.to], note.starts[token]))) {
+      Object.assign(run, { to: token, weight: Math.max(weight, run.weight) });
+    } else runs.push({ from: token, to: token, weight });
   }
-
-  *#coded(trials, spansOf) {
-    for (const trial of trials) {
-      this.#signal?.throwIfAborted();
-      const [record, spans] = [new Map(this.#record), spansOf(trial)];
-      for (const column of this.#columns) {
-        const own = within(spans, column);
-        const between = (_, i) => record.get(column).slice(own[i - 1]?.end ?? 0, own[i]?.start);
-        record.set(column, Array.from({ length: own.length + 1 }, between).join(BLANK));
-      }
-      yield this.#model.coder.code(record);
-    }
-  }
-
-  /** Neighbouring words make one span, with the weight of the strongest. */
-  phrases(spans) {
-    const found = [];
-    for (const column of this.#columns) {
-      const note = this.#record.get(column);
-      for (let { start, end, weight } of within(spans, column)) {
-        const last = found.at(-1);
-        if (last?.column === column && /^[ -]*$/.test(note.slice(last.end, start))) {
-          [start, weight] = [found.pop().start, Math.max(weight, last.weight)];
-        }
-        found.push({ column, start, end, text: note.slice(start, end), weight });
-      }
-    }
-    return found.sort((one, other) => other.weight - one.weight);
-  }
+  const quote = (from, to) => {
+    const [start, end] = [note.starts[from], note.ends[to]];
+    return { start, end, text: note.text.slice(start, end) };
+  };
+  return runs.map(({ from, to, weight }) => ({
+    column: note.column,
+    ...quote(from, to),
+    weight,
+    context: note.contexts.slice(from, to + 1).find((context) => context !== AFFIRMED) ?? AFFIRMED,
+    statement: quote(first, last),
+  }));
 }
 
 /** One column's spans, in the order of its text. */
@@ -133,7 +169,16 @@ export function within(spans, column) {
     .sort((one, other) => one.start - other.start);
 }
 
-function logOdds(probability) {
+function strongest(weights, count) {
+  return [...weights.keys()].sort((a, b) => weights[b] - weights[a]).slice(0, count);
+}
+
+function median(values) {
+  const sorted = Float64Array.from(values).sort();
+  return (sorted[(values.length - 1) >> 1] + sorted[values.length >> 1]) / 2;
+}
+
+function logit(probability) {
   const p = Math.min(Math.max(probability, 1e-6), 1 - 1e-6); // float32 says little beyond
   return Math.log(p / (1 - p));
 }

@@ -1,7 +1,9 @@
 // A loaded model, from raw records to predictions: a port of plugdx_runtime/_model.py.
 
+import { absentFlags } from "./absent.js";
 import { Coder } from "./coding.js";
 import { Refusal, fileAddress, readDescription, readFile } from "./files.js";
+import { Marker } from "./mentions.js";
 import { TextCoder } from "./text.js";
 
 const BATCH_ROWS = 512;
@@ -33,7 +35,10 @@ class Model {
     this.description = description;
     this.labels = description.labels;
     this.thresholds = description.thresholds.map(Math.fround);
+    const retired = description.schema.retired ?? {};
+    this.retired = this.labels.map((label) => Object.hasOwn(retired, label));
     this.coder = coder;
+    this.marker = new Marker(description.schema.cues ?? description.cues ?? {});
     this.#Tensor = Tensor;
     this.#session = session;
   }
@@ -47,14 +52,28 @@ class Model {
     const flags = learned ? coded.flags : [...coded.flags, ["nothing_learned"]];
     const [usable, trusted] = [coded.usable && learned, coded.readable && learned];
     const risk = trusted ? outputs.risk[0] : 1;
+    const decided = this.decide(probabilities).map((given) => usable && given);
+    const assigned = decided.map((given, label) => given && !this.retired[label]);
+    const lost = this.labels.filter((_, label) => decided[label] && this.retired[label]);
+    const doubted = cutoff !== null && (flags.length > 0 || risk > Math.fround(cutoff));
+    const absent = await absentFlags(this, record, probabilities, assigned);
     return {
       probabilities,
-      assigned: probabilities.map((p, label) => usable && p >= this.thresholds[label]),
+      assigned,
       risk,
-      abstain: !trusted || (cutoff !== null && (flags.length > 0 || risk > Math.fround(cutoff))),
-      flags,
+      abstain: !trusted || doubted || lost.length > 0,
+      flags: [...flags, ...lost.map((label) => ["retired", label]), ...absent],
       usable: coded.usable,
     };
+  }
+
+  /** Which labels some probabilities give, whether or not they are retired. */
+  decide(probabilities) {
+    if (this.description.schema.exclusive) {
+      const first = probabilities.indexOf(probabilities.reduce((a, b) => Math.max(a, b)));
+      return Array.from(probabilities, (_, label) => label === first);
+    }
+    return Array.from(probabilities, (p, label) => p >= this.thresholds[label]);
   }
 
   /** Each coded record's probabilities. `rows` may be a generator; batches are of bounded size. */
