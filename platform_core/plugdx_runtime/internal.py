@@ -1,12 +1,25 @@
 """What ``plugdx`` and its exporters use of the runtime. It may change in any release."""
 
 from ._answers import Categorical, Column, category_key, distinct_cells
-from ._cells import LARGEST, NOTHING, TWO_WAY, boolean, category, fold, number, says_nothing, spell
+from ._cells import (
+    LARGEST,
+    NOTHING,
+    TWO_WAY,
+    boolean,
+    category,
+    doubtful_letters,
+    fold,
+    number,
+    numeral,
+    says_nothing,
+    spell,
+)
 from ._coding import Coded, Coder, Feed, Rows, join_fields, pad
 from ._engine import Engine
 from ._entries import (
     DataEntry,
     Description,
+    Familiar,
     Keys,
     Manifest,
     NetworkEntry,
@@ -57,6 +70,7 @@ __all__ = [
     "Description",
     "Device",
     "Engine",
+    "Familiar",
     "Feed",
     "Keys",
     "Manifest",
@@ -78,6 +92,7 @@ __all__ = [
     "cue_file",
     "differentials",
     "distinct_cells",
+    "doubtful_letters",
     "engine_of",
     "entries_by_id",
     "evidence",
@@ -92,6 +107,7 @@ __all__ = [
     "merged_cues",
     "normal",
     "number",
+    "numeral",
     "open_tokenizer",
     "pad",
     "random_answers",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import LARGEST, boolean, category, number, says_nothing, spell
+from plugdx_runtime.internal import (
+    LARGEST,
+    boolean,
+    category,
+    doubtful_letters,
+    number,
+    says_nothing,
+    spell,
+)
 
 from ._arrays import TYPED, is_text
 from ._numbers import Notation
@@ -89,12 +98,15 @@ class Columns:
             return [labels.get(category(text), text) for text in texts.to_pylist()], codes
         return texts.to_pylist(), codes
 
-    def numbers(self, column: str, missing: Collection[str] = ()) -> Floats:
+    def numbers(
+        self, column: str, missing: Collection[str] = (), unit: str | None = None
+    ) -> Floats:
         """The column as numbers, with NaN where there is no answer.
 
         Args:
             column: Its name.
             missing: Codes that mean no answer.
+            unit: What may be written after a number.
         """
         array = self._arrays[column]
         if is_text(array):
@@ -102,7 +114,8 @@ class Columns:
             texts = pc.replace_substring_regex(texts, rf"(\.\d+){TYPED}$", r"\1e0")
             texts = pc.utf8_trim_whitespace(texts)
             values = self._notation.read_plain(texts)
-            self._read_rest(column, texts, codes, values, missing, self._notation.read)
+            read = partial(self._notation.read, unit=unit)
+            self._read_rest(column, texts, codes, values, missing, read)
             values = values[codes]
         else:
             values = _floats(array)
@@ -130,10 +143,14 @@ class Columns:
                 return values
         texts, codes = self._encode(column)
         values = np.full(len(texts), np.nan)
-        self._read_rest(column, texts, codes, values, missing, self._boolean)
+        answers = set(map(category, texts.to_pylist())) - set(map(category, missing))
+        read = partial(self._boolean, doubtful=doubtful_letters(answers))
+        self._read_rest(column, texts, codes, values, missing, read)
         return values[codes]
 
-    def _boolean(self, text: str, column: str) -> float:
+    def _boolean(self, text: str, column: str, doubtful: Collection[str]) -> float:
+        if category(text) in doubtful:
+            raise ValueError("may not be yes or no, since the other cells spell those otherwise")
         answer = boolean(self._label(text, column))  # 1 = Yes, 2 = No is common in SPSS
         if answer is None:
             answer = boolean(text)

@@ -1,6 +1,5 @@
 """Reads written numbers, and settles those such as 1,234 that can be read in two ways."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -9,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from plugdx_runtime.internal import LARGEST, TWO_WAY, number
+from plugdx_runtime.internal import LARGEST, TWO_WAY, number, numeral
 
 from ._arrays import is_text
 
 _PLAIN = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _TWO_WAY = f"^{TWO_WAY.pattern}$"
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 
 
 @dataclass
@@ -41,9 +39,9 @@ class Notation:
         values = pointed.cast(pa.float64()).to_numpy()
         return np.where(np.abs(values) > LARGEST, np.nan, values)
 
-    def read(self, text: str, column: str) -> float:
+    def read(self, text: str, column: str, unit: str | None = None) -> float:
         """One number, or NaN for none. ValueError says what is wrong with the text."""
-        text = text.replace("\N{MINUS SIGN}", "-")
+        text = numeral(text, unit)
         if TWO_WAY.fullmatch(text):
             mark = text[-4]
             whole, fraction = text.replace(mark, ""), text.replace(mark, ".")
@@ -55,9 +53,7 @@ class Notation:
                 f"is ambiguous. Set `decimal: '{mark}'` if it means {fraction}, "
                 f"or `thousands: '{mark}'` if it means {whole}"
             )
-        if grouped := _GROUPED.fullmatch(text):
-            text = text.replace(grouped[1], "").replace(",", ".")
-        return number(text)
+        return number(text, unit)
 
     def _is_decimal(self, mark: str, column: str) -> bool:
         if self.thousands or mark == self.decimal:
