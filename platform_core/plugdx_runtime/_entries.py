@@ -68,6 +68,7 @@ class TextEntry(TypedDict):
     vocabulary: str
     kind: str
     limit: int
+    min_count: NotRequired[int]
     pairs: NotRequired[bool]
     fragments: NotRequired[int]
     opening: NotRequired[int]

@@ -20,8 +20,10 @@ from .._network.member import Member
 from .._records.records import Records, listed
 from .._records.schema import Schema
 from .._records.splits import folds, holdout
+from .chance import check_labels_vary, held_against_chance
 from .checkpoints import Checkpoints
 from .exportable import require_exportable
+from .familiarity import fit_familiarity
 from .fitted import Fitted
 from .held_out import Blend, Copy, blend, finish
 from .loop import Log, no_log, train_member
@@ -46,12 +48,15 @@ def fit(
 ) -> Fitted:
     """Everything that is fitted is fitted here, and never sees a test split."""
     train, valid = usable(train, schema), valid and usable(valid, schema)
+    check_labels_vary(train)
     schema = fitted_schema(schema, train, recipe)
     members, blended, examples = fit_members(
         recipe, schema, train, valid, log, checkpoints, exporting
     )
     with seeded(recipe.config.seed):
-        return finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+        fitted = finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+    fit_familiarity(fitted.network.setting, train)
+    return held_against_chance(fitted, train.source)
 
 
 def fit_members(

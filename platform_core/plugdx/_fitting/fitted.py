@@ -15,10 +15,12 @@ class Fitted:
     cutoff: float | None = None
     #: Scores on the held-out records, if there are any.
     held_out: Scores | None = None
+    #: False if it did no better than chance on them.
+    learned: bool = True
 
     @property
     def description(self) -> Description:
-        return self.network.described(self.cutoff)
+        return self.network.described(self.cutoff) | {"learned": self.learned}
 
     @cached_property
     def engine(self) -> Engine:

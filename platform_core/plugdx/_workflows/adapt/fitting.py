@@ -9,6 +9,7 @@ from plugdx_runtime.internal import Manifest, Scores
 
 from ..._config.resolve import Recipe
 from ..._fitting.ensemble import fit_members
+from ..._fitting.familiarity import fit_familiarity
 from ..._fitting.fitted import Fitted
 from ..._fitting.held_out import finish
 from ..._fitting.loop import Log
@@ -37,6 +38,7 @@ def fit(
     adapter = MemberAdapter(plan, site, parent, helpers, fine_tune, log)
     mixture = joining.mix(adapter, site, plan, fine_tune)
     network, recipe = joining.network_of(mixture, adapter, plan.local)
+    fit_familiarity(network.setting, site.train)
     thresholds = joining.thresholds(mixture, site, recipe, manifest, fine_tune)
     network.thresholds.copy_(network.thresholds.new_tensor(thresholds))
     same_abstention = recipe.abstention.stored == parent.abstention_part.stored
