@@ -15,7 +15,7 @@ import yaml
 from mlflow.exceptions import MlflowException
 
 import plugdx_runtime
-from plugdx_runtime.internal import Record, identity_columns
+from plugdx_runtime.internal import Record, engine_of, identity_columns
 
 #: What a request may give under ``params``, with the defaults.
 PARAMETERS = {"evidence": False, "identify": False}
@@ -46,7 +46,8 @@ class _Served:
         except plugdx_runtime.UserError as error:
             raise _refusal(str(error)) from None
         frame = pd.DataFrame(predictions)
-        if (name := self._model.manifest["schema"]["id"]) and name in frame:
+        name = engine_of(self._model).id_output(self._model.manifest["schema"]["id"] or "")
+        if name in frame:
             frame[name] = pd.Series([row[name] for row in predictions], dtype=object)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 

@@ -77,6 +77,7 @@ class Model:
         if isinstance(data, DataFrame):
             predictions.index = data.index
             if (name := self._stored.schema.id) and (found := table.find(name)) in data.columns:
+                name = self._stored.engine.id_output(name)
                 predictions[name] = data[found].array  # in the type that it came in
         return self._stored.identified(predictions) if identify else predictions
 

@@ -74,7 +74,7 @@ class Predictor:
             warn_absent(table, schema, columns)
         output = self.engine.predictions(self.engine.code(columns, len(table)), columns, top)
         if schema.id and (found := table.find(schema.id)):
-            output = {schema.id: table.texts(found), **output}
+            output = {self.engine.id_output(schema.id): table.texts(found), **output}
         if evidence:
             if not self.engine.coder.texts:
                 raise UserError("evidence is spans of text, and this model reads none")

@@ -21,7 +21,7 @@ def predict_records(engine: Engine, records: Records) -> Scored:
         [*engine.labels, *records.unseen],
         np.column_stack([records.targets, *extra]).astype(np.float32),
         np.pad(probabilities, unseen),
-        np.pad(engine.assigned(probabilities), unseen),
+        np.pad(engine.given(coded, probabilities), unseen),
         columns["risk"],
         columns["abstain"],
         coded.usable,

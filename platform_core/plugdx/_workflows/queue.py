@@ -52,7 +52,7 @@ def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.
         columns = read_inputs(table, model.schema)
         _add_answers(model, columns, probabilities, reasons)
         _add_spans(model, columns, reasons)
-    ids = [name for name in predictions if name == model.schema.id]
+    ids = [name for name in predictions if name == model.engine.id_output(model.schema.id or "")]
     return pd.DataFrame(
         {
             "file_row" if "row" in ids else "row": table._rows,
