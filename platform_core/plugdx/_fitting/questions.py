@@ -14,6 +14,7 @@ from plugdx_runtime.internal import (
     category,
     category_key,
     distinct_cells,
+    doubtful_letters,
     impossible,
     join_fields,
     spell,
@@ -140,6 +141,7 @@ def _fit_categories(question: Question, column: Column) -> dict[str, object]:
 def _is_yes_no(answers: set[str]) -> bool:
     """Words such as ``unknown`` may stand beside yes and no. Other letters and numbers may not."""
     others = {answer for answer in answers if boolean(answer) is None}
+    others |= doubtful_letters(answers)
     spelt_out = any(pair <= answers for pair in ({"yes", "no"}, {"true", "false"}))
     return not others or (spelt_out and all(len(x) > 1 and x[0].isalpha() for x in others))
 

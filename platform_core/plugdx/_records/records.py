@@ -108,7 +108,7 @@ def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:
                     "question to this model. Keep one"
                 )
             if found and question.kind == "numeric":
-                columns[name] = table.numbers(found[0], question.missing)
+                columns[name] = table.numbers(found[0], question.missing, question.unit)
             elif found:
                 columns[name] = _categories(table, found[0], question)
             if found and question.blank:
