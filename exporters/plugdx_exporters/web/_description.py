@@ -1,7 +1,5 @@
 """What the page is told of its model, with the synthetic records by which it checks itself."""
 
-import hashlib
-import json
 import re
 import unicodedata
 import warnings
@@ -13,7 +11,7 @@ import numpy as np
 
 from plugdx.exporting import synthetic_records
 from plugdx_runtime import DataWarning, Model, UserError
-from plugdx_runtime.internal import builtin_cues
+from plugdx_runtime.internal import builtin_cues, fingerprint
 
 from ._words import ENGLISH, TAG
 
@@ -29,7 +27,7 @@ def describe(model: Model) -> dict[str, Any]:
     schema: dict[str, Any] = dict(manifest["schema"])
     return {
         **{key: value for key, value in manifest.items() if key not in _FOR_TRAINING},
-        "identity": identity(model),
+        "identity": fingerprint(manifest),
         "labels": schema.pop("labels"),
         "questions": [_question(question) for question in schema.pop("questions")],
         "schema": schema,
@@ -37,14 +35,6 @@ def describe(model: Model) -> dict[str, Any]:
         "checks": _checks(model),
         **({"cues": builtin_cues()} if manifest["texts"] and schema.get("cues") is None else {}),
     }
-
-
-def identity(model: Model) -> str:
-    """Eight characters that change with the graph, or with anything that decides on its results."""
-    manifest = model.manifest
-    content = {key: value for key, value in manifest.items() if key not in ("files", "checksum")}
-    text = json.dumps([content, manifest["files"]["model.onnx"]], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def languages(model: Model, worded: Iterable[str], first: str | None) -> list[str]:

@@ -145,6 +145,12 @@ def test_an_unreadable_answer_is_refused_with_its_reason_and_an_example(tab, typ
     assert tab.page.is_hidden("#answers") and tab.page.is_hidden("#confirm")
 
 
+@pytest.mark.parametrize("typed", ["٣٨٫٥", "৩৮.৫"])
+def test_a_number_may_be_typed_in_any_script(tab, clinic, typed):
+    assert tab.answer("temp", typed).page.inner_text(".given") == "38.5 <i>°C</i>"
+    assert tab.probabilities == near(consulted(clinic, temp=38.5))
+
+
 @pytest.mark.parametrize(("question", "typed"), [("temp", "375"), ("age", "-3")])
 def test_an_odd_number_keeps_the_field_open_until_it_is_corrected(tab, clinic, question, typed):
     tab.answer(question, typed).page.keyboard.press("Enter")

@@ -13,9 +13,9 @@ import pytest
 import plugdx
 import plugdx_runtime
 from plugdx.exporting import write_manifest
-from plugdx_exporters.web._description import identity
 from plugdx_exporters.web._engine import PACKAGE
 from plugdx_exporters.web._words import BUILT_IN, read_words
+from plugdx_runtime.internal import fingerprint
 
 
 @pytest.fixture
@@ -115,7 +115,9 @@ def test_a_model_keeps_its_identity_in_an_export_and_its_certified_copy_has_anot
     with warnings.catch_warnings(action="ignore"):
         certified = plugdx.certify(clinic.folder, visits, tmp_path / "certified", risk=0.45)
     folders = (clinic.folder, clinic_site, certified.folder)
-    plain, exported, copy = (identity(plugdx_runtime.load(folder)) for folder in folders)
+    plain, exported, copy = (
+        fingerprint(plugdx_runtime.load(folder).manifest) for folder in folders
+    )
     assert described(clinic_site)["identity"] == plain == exported != copy
 
 

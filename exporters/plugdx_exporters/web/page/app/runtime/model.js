@@ -6,6 +6,7 @@ import { Refusal, fileAddress, readDescription, readFile } from "./files.js";
 import { Marker } from "./mentions.js";
 import { TextCoder } from "./text.js";
 
+const COVERAGE = 0.9;
 const BATCH_ROWS = 512;
 const BATCH_TOKENS = 16384;
 
@@ -60,11 +61,22 @@ class Model {
     return {
       probabilities,
       assigned,
+      differential: this.#differential(probabilities, assigned),
       risk,
       abstain: !trusted || doubted || lost.length > 0,
       flags: [...flags, ...lost.map((label) => ["retired", label]), ...absent],
       usable: coded.usable,
     };
+  }
+
+  /** For one diagnosis: the fewest labels that reach the coverage, or none if none is given. */
+  #differential(probabilities, assigned) {
+    const { schema, coverage = COVERAGE } = this.description;
+    if (!schema.exclusive) return null;
+    const order = assigned.includes(true) ? ranked({ probabilities }) : [];
+    let reached = 0;
+    const last = order.findIndex((label) => (reached += probabilities[label]) >= coverage);
+    return last < 0 ? order : order.slice(0, last + 1);
   }
 
   /** Which labels some probabilities give, whether or not they are retired. */
@@ -101,6 +113,11 @@ class Model {
     }
     return Object.fromEntries(names.map((name) => [name, outputs[name].data]));
   }
+}
+
+/** A prediction's labels, from the likeliest down. */
+export function ranked({ probabilities }) {
+  return [...probabilities.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
 }
 
 function* batches(rows) {

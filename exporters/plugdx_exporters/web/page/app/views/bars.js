@@ -1,8 +1,9 @@
 // A bar for each label's probability, likeliest first, with a tick at its threshold.
 
+import { ranked } from "../runtime/model.js";
 import { element, fill } from "./elements.js";
 import { ShortList } from "./short-list.js";
-import { labelFlags, ranked } from "./standing.js";
+import { labelFlags } from "./standing.js";
 import { groupWording, labelFlagWording, labelWording } from "./wording.js";
 import { percent, say } from "./words.js";
 

@@ -21,10 +21,12 @@ export function csvRow({ model, prediction, verdict, time, reference }, visit) {
     if (question.kind === "text") return inert(cell);
     return question.kind === "numeric" && decimal === "," ? cell.replace(".", ",") : cell;
   };
+  // An empty cell of a question with a blank answer would be read as that answer.
+  const written = questions.filter(({ name, blank }) => !blank || visit.record.has(name));
   const joined = (labels) => inert(labels.map((label) => model.labels[label]).join("|"));
   const cells = [
     [schema.id ?? "plugdx_reference", inert(reference.trim())],
-    ...questions.flatMap((q) => q.columns.map((column) => [column, answer(q, column)])),
+    ...written.flatMap((q) => q.columns.map((column) => [column, answer(q, column)])),
     ["plugdx_time", localTime(time)],
     ["plugdx_model", identity],
     ["plugdx_skipped", inert(visit.skipped.map((item) => item.name).join("|"))],

@@ -1,21 +1,18 @@
 // Where each label stands, judged by itself. Never more assured than Python's prediction.
 
+import { ranked } from "../runtime/model.js";
+
 const ABOUT_LABELS = ["denied", "family", "hypothetical", "retired"];
 
-/** The flags that cast doubt on the whole record, as [kind, question]. */
+/** The flags that cast doubt on the model's result, as [kind, question]. A danger sign does not. */
 export function recordFlags({ flags }) {
-  return flags.filter(([kind]) => !ABOUT_LABELS.includes(kind));
+  return flags.filter(([kind]) => kind !== "danger" && !ABOUT_LABELS.includes(kind));
 }
 
 /** The kinds of flag that name a label, by the label's place. */
 export function labelFlags(model, { flags }) {
   const about = flags.filter(([kind]) => ABOUT_LABELS.includes(kind));
   return new Map(about.map(([kind, label]) => [model.labels.indexOf(label), kind]));
-}
-
-/** The labels' places, from the likeliest down. */
-export function ranked({ probabilities }) {
-  return [...probabilities.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
 }
 
 /**

@@ -3,8 +3,9 @@
 // A summary is { model, prediction, verdict, reference, time, unfinished, alerts, answers,
 // skipped }, with the alerts and answers as pairs of wordings.
 
+import { ranked } from "../runtime/model.js";
 import { element } from "./elements.js";
-import { labelFlags, ranked } from "./standing.js";
+import { labelFlags } from "./standing.js";
 import { showAlerts, showVerdict } from "./verdict.js";
 import { groupWording, identityWording, labelFlagWording, labelWording } from "./wording.js";
 import { dateAndTime, isolated, listed, percent, say } from "./words.js";

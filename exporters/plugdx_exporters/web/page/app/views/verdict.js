@@ -3,9 +3,10 @@
 // A verdict is { state, heading, lines, warnings, promise } and what `standing` gives. Its state is
 // "person" whenever Python abstains or flags, "clear" if no label is in doubt, and else "open".
 
+import { ranked } from "../runtime/model.js";
 import { element, fill } from "./elements.js";
 import { isCovered, promiseWording } from "./promise.js";
-import { ranked, recordFlags, standing } from "./standing.js";
+import { recordFlags, standing } from "./standing.js";
 import { flagWording, labelWording } from "./wording.js";
 import { listed, percent, say } from "./words.js";
 
@@ -24,6 +25,7 @@ export function consultationVerdict(model, prediction, { ended, missing, byTheRu
   if (!ended) {
     return { state: "open", heading: say("likeliest_so_far", likeliest(model, prediction)) };
   }
+  const danger = prediction.flags.some(([kind]) => kind === "danger");
   const stands = standing(model, prediction, isCovered(model, prediction, byTheRule), prior);
   const { heading, lines } = (prediction.differential ? oneOfMany : eachByItself)(
     model,
@@ -32,9 +34,9 @@ export function consultationVerdict(model, prediction, { ended, missing, byTheRu
   );
   return {
     ...stands,
-    state: prediction.abstain ? "person" : stands.open.length ? "open" : "clear",
+    state: prediction.abstain || danger ? "person" : stands.open.length ? "open" : "clear",
     heading,
-    lines: [...lines, prediction.abstain && say("over_cutoff_consultation")],
+    lines: [...lines, prediction.abstain && !danger && say("over_cutoff_consultation")],
     promise: promiseWording(model, prediction, byTheRule),
   };
 }
@@ -49,7 +51,10 @@ export function noteVerdict(model, prediction) {
     promise: promiseWording(model, prediction),
   };
   if (warnings.length) return { ...stands, ...review, warnings };
-  if (prediction.abstain) return { ...stands, ...review, lines: [say("over_cutoff_note")] };
+  if (prediction.abstain) {
+    const retired = prediction.flags.some(([kind]) => kind === "retired");
+    return { ...stands, ...review, lines: [say(retired ? "has_retired" : "over_cutoff_note")] };
+  }
   // A promise about each yes or no is kept even if every note has a wrong code.
   const vouched = covered && model.description.certificate.error === "record";
   return {

@@ -86,7 +86,8 @@ export function flagWording(model, [kind, name]) {
 
 /** What must be said of a code wherever it is shown. */
 export function labelFlagWording(model, label, kind) {
-  const successors = model.description.retired?.[model.labels[label]] ?? [];
+  const successors =
+    kind === "retired" ? model.description.schema.retired[model.labels[label]] : [];
   const now = successors.length > 0 && say("label_successors", { names: listed(successors) });
   return [say(`label_${kind}`), now].filter(Boolean).join(". ");
 }
