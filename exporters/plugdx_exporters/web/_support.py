@@ -8,7 +8,7 @@ from plugdx_runtime import Model, UserError
 
 # What page/app/runtime/text.js implements, or what matters only in training. A setting that is
 # not listed here is refused, so a new one cannot be silently ignored.
-_COMMON = {"name", "question", "vocabulary", "kind", "limit", "min_count", "size"}
+_COMMON = {"name", "question", "vocabulary", "kind", "limit", "min_count", "size", "familiar"}
 _SETTINGS = {
     "tokens": set(),
     "terms": {"pairs", "fragments", "opening", "opening_count"},
