@@ -1,10 +1,11 @@
 """The records that a model abstains on, riskiest first, with what a person needs to decide them."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,11 @@ _Reasons = dict[str, list[tuple[float, str]]]
 
 _SUGGESTIONS, _REASONS = 5, 3
 _LEAST_WEIGHT = 0.05
+_RESTS_ON = {
+    "denied": "only denied",
+    "family": "only in a relative",
+    "hypothetical": "only hypothetical",
+}
 
 
 def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterator[Block]:
@@ -46,10 +52,13 @@ def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterato
 
 
 def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.DataFrame:
-    probabilities = predictions[[f"p_{label}" for label in model.labels]].to_numpy()
     reasons: list[_Reasons] = [{} for _ in range(len(table))]
+    suggestions = []
     if reasons:
         columns = read_inputs(table, model.schema)
+        probabilities, _ = model.engine.score(model.engine.code(columns, len(table)))
+        rows = zip(probabilities, predictions["flags"], strict=True)
+        suggestions = [_suggestions(model, row, flags.split("|")) for row, flags in rows]
         _add_answers(model, columns, probabilities, reasons)
         _add_spans(model, columns, reasons)
     ids = [name for name in predictions if name == model.engine.id_output(model.schema.id or "")]
@@ -57,19 +66,31 @@ def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.
         {
             "file_row" if "row" in ids else "row": table._rows,
             **{name: predictions[name].to_numpy() for name in (*ids, "risk", "labels")},
-            "suggestions": [_suggestions(model, row) for row in probabilities],
+            "suggestions": suggestions,
             "evidence": [_evidence(found) for found in reasons],
             "flags": predictions["flags"].to_numpy(),
         }
     )
 
 
-def _suggestions(model: StoredModel, probabilities: Array) -> str:
-    """The likeliest labels, and always all that are assigned."""
+def _suggestions(model: StoredModel, probabilities: Array, flags: Collection[str]) -> str:
+    """The likeliest labels, and always all that are assigned, or would be if not retired."""
+    engine, schema = model.engine, model.schema
+    shown = engine.decision.assigned(probabilities, engine.thresholds)
     order = np.argsort(-probabilities, kind="stable")
-    assigned = model.engine.assigned(probabilities)
-    shown = [label for rank, label in enumerate(order) if rank < _SUGGESTIONS or assigned[label]]
-    return " | ".join(f"{model.labels[label]} {probabilities[label]:.0%}" for label in shown)
+    shown[order[~engine.retired[order]][:_SUGGESTIONS]] = True
+
+    def named(label: str) -> str:
+        return f"{label} {schema.names[label]}" if label in schema.names else label
+
+    def entry(place: int) -> str:
+        label = model.labels[place]
+        remarks = [text for context, text in _RESTS_ON.items() if f"{context}:{label}" in flags]
+        if label in schema.retired:
+            remarks = ["; ".join(["retired", *map(named, schema.retired[label])])]
+        return f"{named(label)} {probabilities[place]:.0%}" + "".join(f" ({x})" for x in remarks)
+
+    return " | ".join(map(entry, order[shown[order]]))
 
 
 def _evidence(reasons: _Reasons) -> str:
@@ -101,4 +122,14 @@ def _add_spans(model: StoredModel, columns: Mapping[str, Column], reasons: list[
     for row, found in enumerate(reasons if model.manifest["texts"] else ()):
         record = {name: column[row] for name, column in columns.items()}
         for label, spans in model.runtime.evidence(record).items():
-            found.setdefault(label, []).extend((s["weight"], f"“{s['text']}”") for s in spans)
+            found.setdefault(label, []).extend((s["weight"], _quoted(s, spans)) for s in spans)
+
+
+def _quoted(span: Mapping[str, Any], spans: Sequence[Mapping[str, Any]]) -> str:
+    """A span's whole statement, with all the spans that it holds in brackets."""
+    text, start = span["statement"]["text"], span["statement"]["start"]
+    own = [s for s in spans if (s["column"], s["statement"]) == (span["column"], span["statement"])]
+    for each in sorted(own, key=lambda each: -each["start"]):
+        text = f"{text[: each['start'] - start]}[{each['text']}]{text[each['end'] - start :]}"
+    context = own[0]["context"]  # that of the strongest
+    return f"“{' '.join(text.split())}”" + ("" if context == "affirmed" else f" ({context})")

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pandas as pd
@@ -45,6 +46,13 @@ def test_a_notes_evidence_is_quoted_and_an_empty_note_comes_first(deeptag_model,
     assert queue["flags"][0] == "no_input"
     assert queue.evidence[1].startswith("pneumonia: “")
     assert "lobar" in queue.evidence[1]
+
+
+def test_a_code_that_rests_on_a_denial_says_so_and_quotes_the_denial(literal_coder, queued):
+    notes = pd.DataFrame({"id": ["a"], "text": ["Seen today. There is no lobar pneumonia."]})
+    _, queue, _ = queued(literal_coder, notes, 0.0)
+    assert re.match(r"pneumonia \d+% \(only denied\) \|", queue.suggestions[0])
+    assert queue.evidence[0] == "pneumonia: “There is no [lobar pneumonia].” (denied)"
 
 
 def test_without_a_cutoff_the_queue_is_empty_and_says_why(modn_model, make_visits, queued):
