@@ -1,14 +1,19 @@
 """The contract of a dataset plugin, and the reader that it can use. Imports no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pandas import DataFrame
+
+from plugdx_runtime.internal import Field, Layout, Tree
 
 from ._plugins.options import ConfigPath, Names, Options, Plugin
 from ._records.assigned import assign_codes, gather_codes
 from ._records.codes import Code, CodeList, Spellings, read_codes
 from ._records.cues import read_cues
+from ._records.expressions import Functions, parse_expression
+from ._records.rules import resolve_rules
 from ._records.schema import Question, Schema
 from ._records.spans import Span, assign_spans
 from ._tables import ReadOptions, Table, matching, read_table, stack_tables
@@ -19,6 +24,9 @@ __all__ = [
     "ConfigPath",
     "Data",
     "Dataset",
+    "Field",
+    "Functions",
+    "Layout",
     "Names",
     "Options",
     "Question",
@@ -27,13 +35,16 @@ __all__ = [
     "Span",
     "Spellings",
     "Table",
+    "Tree",
     "assign_codes",
     "assign_spans",
     "gather_codes",
     "matching",
+    "parse_expression",
     "read_codes",
     "read_cues",
     "read_table",
+    "resolve_rules",
     "stack_tables",
 ]
 
@@ -48,10 +59,26 @@ class Data:
     """Held out for stopping, blending, calibration and thresholds. Without it, folds are."""
     tests: Mapping[str, Table | DataFrame] = field(default_factory=dict)
     """Only ever scored, each under its own name."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """For ``init`` to show: a column -> why it is no question."""
+    remarks: Sequence[str] = ()
+    """And what else is worth a look."""
 
 
 class Dataset(Plugin):
     """Gives records and a schema. Splits, scaling and vocabularies belong to the core."""
+
+    @classmethod
+    def reads_form(cls, form: Path) -> bool:
+        """Whether ``plugdx init --form`` should pick it, and give it the file as ``form``.
+
+        Args:
+            form: A file of any kind.
+
+        >>> plugdx.data.Dataset.reads_form("visits.csv")
+        False
+        """
+        return False
 
     def load(self) -> Data:
         """Read the records, and describe them.

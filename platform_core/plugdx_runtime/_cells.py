@@ -8,8 +8,8 @@ from collections.abc import Collection
 import numpy as np
 
 _BOOLEANS = {
-    **dict.fromkeys(("1", "yes", "y", "true", "t"), True),
-    **dict.fromkeys(("0", "no", "n", "false", "f"), False),
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "checked"), True),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "unchecked"), False),
 }
 _LETTERS = {"y": ("n", "yes"), "n": ("y", "no"), "t": ("f", "true"), "f": ("t", "false")}
 NOTHING = frozenset(("", "?", ".", "na", "n/a", "#n/a", "nan", "null"))

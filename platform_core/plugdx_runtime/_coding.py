@@ -1,7 +1,7 @@
 """Turns raw columns into the graph's inputs, as the manifest describes them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _cells
 from ._answers import Categorical, Column, Numeric
+from ._branching import Branching
 from ._entries import QuestionEntry
 from ._rules import dangerous, impossible
 from ._text import CodedText, TextCoder
@@ -28,6 +29,8 @@ class Coded:
     answers: NDArray[np.float32]  # [record, numeric or categorical question]; NaN if unanswered
     texts: Mapping[str, Sequence[CodedText]]
     flags: Mapping[str, NDArray[np.bool_]]  # only those that some record has
+    #: ``[record, question]``: False where an empty answer is no gap. None without branching.
+    applies: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -101,7 +104,7 @@ class Coder:
             for question in questions
             if question["kind"] != "text"
         ]
-        self.texts = texts
+        self.texts, self.branching = texts, Branching(questions)
         #: The questions' names: those of the graph's ``answers``, then the notes.
         self.order = [q["name"] for q in sorted(questions, key=lambda q: q["kind"] == "text")]
         #: The model's name for each column, by folded name or alias.
@@ -112,6 +115,25 @@ class Coder:
 
     def code(self, columns: Mapping[str, Column], size: int) -> Coded:
         """Code ``size`` records, given by the model's column names. An absent one is unanswered."""
+        if not self.branching:
+            return self.code_as_given(columns, size)
+        followed = self.branching.follow(columns, size)
+        coded = self.code_as_given(followed.columns, size)
+        applies = np.ones(coded.answers.shape, bool)
+        for place, answer in enumerate(self.answers):
+            applies[:, place] = followed.applies.get(answer.name, True)
+        flags = {
+            f"does_not_apply:{name}": on for name, on in followed.forbidden.items() if on.any()
+        }
+        # A danger answer is never set aside in silence.
+        aside = {n: columns[n] for n in followed.forbidden if f"does_not_apply:{n}" in flags}
+        if any(self.questions[name].get("danger") for name in aside):
+            raised = self.code_as_given(aside, size).flags
+            flags |= {flag: on for flag, on in raised.items() if flag.startswith("danger:")}
+        return replace(coded, flags={**coded.flags, **flags}, applies=applies)
+
+    def code_as_given(self, columns: Mapping[str, Column], size: int) -> Coded:
+        """The same, whatever the questions' conditions and calculations say."""
         answers = np.full((len(self.answers), size), np.nan, np.float32)
         flags = {}
         for place, answer in enumerate(self.answers):

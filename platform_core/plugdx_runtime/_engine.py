@@ -15,8 +15,10 @@ from ._answers import BadCell, Column
 from ._coding import Coded, Coder, Feed
 from ._entries import Description, Record
 from ._errors import DataWarning, UserError
+from ._layout import Arranger
 from ._mentions import Marker, builtin_cues
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
+from ._responses import flat_response, is_response
 from ._text import TextCoder
 
 #: Gives the named outputs of a graph for its inputs; None names them all.
@@ -38,6 +40,8 @@ class Engine:
         self.decision = OneDiagnosis() if description["schema"].get("exclusive") else Decision()
         texts = [TextCoder(text, vocabularies[text["name"]]) for text in description["texts"]]
         self.coder = Coder(description["schema"]["questions"], texts)
+        layout = description["schema"].get("layout")
+        self._arranger = Arranger(layout) if layout else None
         retired = description["schema"].get("retired", {})
         #: Which labels a later code list has retired. They are never assigned or ranked.
         self.retired = np.array([label in retired for label in self.labels])
@@ -62,7 +66,7 @@ class Engine:
             raise UserError(
                 "predict takes a list of dicts. For a DataFrame or a file, use plugdx.load"
             )
-        columns = self.columns(records, strict)
+        columns = self.columns(self._arranged(records), strict)
         output = self.predictions(self.code(columns, len(records)), columns, top)
         if (name := self.description["schema"]["id"]) and name in columns:
             output = {self.id_output(name): columns[name], **output}
@@ -76,6 +80,14 @@ class Engine:
         others = [schema["id"], schema["patient"], schema["label_column"], *schema["ignored"]]
         names = {_cells.fold(name): name for name in (*others, *self.labels) if name}
         return names | self.coder.columns
+
+    def _arranged(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Responses as flat records, and a form's export under the model's names and codes."""
+        flat = [
+            flat_response(record, f"record {row}") if is_response(record) else record
+            for row, record in enumerate(records, 1)
+        ]
+        return self._arranger.records(flat) if self._arranger else flat
 
     def columns(self, records: Sequence[Record], strict: bool) -> dict[str, Column]:
         columns: dict[str, Column] = {}

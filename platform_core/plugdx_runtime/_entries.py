@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
+from ._headers import Layout
+from ._trees import Tree
+
 #: One patient's cells, by column.
 Record = Mapping[str, Any]
 #: A config, or a part of one, as it is written.
@@ -36,6 +39,10 @@ class QuestionEntry(TypedDict):
     usual: NotRequired[list[float] | None]
     unit: NotRequired[str | None]
     translations: NotRequired[dict[str, Keys]]
+    when: NotRequired[Tree]
+    calculation: NotRequired[Tree]
+    apply_rate: NotRequired[float]
+    multiple: NotRequired[Keys | None]
 
 
 class SchemaEntry(TypedDict):
@@ -51,6 +58,7 @@ class SchemaEntry(TypedDict):
     cues: NotRequired[dict[str, list[str]] | None]
     exclusive: NotRequired[bool]
     language: NotRequired[str | None]
+    layout: NotRequired[Layout | None]
 
 
 class Familiar(TypedDict):

@@ -40,7 +40,7 @@ def feed_of(coder: Coder, records: Sequence[Record]) -> Feed:
     """The graph's inputs for synthetic records, as one batch."""
     names = {name for record in records for name in record}
     columns = {name: np.array([record.get(name) for record in records], object) for name in names}
-    return coder.code(columns, len(records)).feed(np.arange(len(records)))
+    return coder.code_as_given(columns, len(records)).feed(np.arange(len(records)))
 
 
 def probe_feed(coder: Coder) -> Feed:

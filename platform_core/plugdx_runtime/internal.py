@@ -1,6 +1,7 @@
 """What ``plugdx`` and its exporters use of the runtime. It may change in any release."""
 
 from ._answers import Categorical, Column, category_key, distinct_cells
+from ._branching import Branching, Followed
 from ._cells import (
     LARGEST,
     NOTHING,
@@ -31,11 +32,15 @@ from ._entries import (
     TextEntry,
 )
 from ._evidence import evidence
+from ._headers import Field, Layout
 from ._identity import fingerprint, identity_columns
+from ._layout import Arranger
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
 from ._mentions import ROLES, builtin_cues, cue_file, merged_cues
 from ._model import engine_of
+from ._order import AskingOrder
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
+from ._responses import flat_response, is_response
 from ._rules import impossible
 from ._session import Device
 from ._synthetic import feed_of, make_records, random_answers
@@ -49,9 +54,11 @@ from ._text import (
     terms,
     tokens,
 )
+from ._trees import DEPTH, Tree, equal, references
 
 __all__ = [
     "COVERAGE",
+    "DEPTH",
     "FORMAT_VERSION",
     "GRAPH",
     "LARGEST",
@@ -60,6 +67,9 @@ __all__ = [
     "RESERVED",
     "ROLES",
     "TWO_WAY",
+    "Arranger",
+    "AskingOrder",
+    "Branching",
     "Categorical",
     "Coded",
     "Coder",
@@ -72,7 +82,10 @@ __all__ = [
     "Engine",
     "Familiar",
     "Feed",
+    "Field",
+    "Followed",
     "Keys",
+    "Layout",
     "Manifest",
     "NetworkEntry",
     "OneDiagnosis",
@@ -84,6 +97,7 @@ __all__ = [
     "Scores",
     "TextCoder",
     "TextEntry",
+    "Tree",
     "boolean",
     "builtin_cues",
     "category",
@@ -95,13 +109,16 @@ __all__ = [
     "doubtful_letters",
     "engine_of",
     "entries_by_id",
+    "equal",
     "evidence",
     "feed_of",
     "file_hash",
     "fingerprint",
+    "flat_response",
     "fold",
     "identity_columns",
     "impossible",
+    "is_response",
     "join_fields",
     "make_records",
     "merged_cues",
@@ -111,6 +128,7 @@ __all__ = [
     "open_tokenizer",
     "pad",
     "random_answers",
+    "references",
     "says_nothing",
     "spell",
     "terms",

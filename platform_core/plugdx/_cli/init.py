@@ -2,6 +2,7 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plugdx_runtime import UserError
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--diagnosis", metavar="COLUMN", help="the column that names each record's one diagnosis"
     )
+    parser.add_argument("--form", type=Path, help="the form that DATA is an export of")
     parser.add_argument("--id", metavar="COLUMN", help="the column to carry into predictions")
     parser.add_argument("--patient", metavar="COLUMN", help="the column that names the patient")
     parser.add_argument("--separator", help="what joins the codes under --labels (default: |)")
@@ -41,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from .._plugins.lookup import checked
     from .._tables import ReadOptions
-    from .._workflows.init import Request, config_text, draft
+    from .._workflows.init import Request, config_text, draft, draft_with_form
 
     out = arguments.out
     if sum(map(bool, (arguments.targets, arguments.labels, arguments.diagnosis))) != 1:
@@ -51,19 +53,20 @@ def run(arguments: Namespace) -> None:
         )
     if out.resolve() == arguments.data.resolve():
         raise UserError(f"--out would overwrite the data in {arguments.data}")
+    if arguments.form and out.resolve() == arguments.form.resolve():
+        raise UserError(f"--out would overwrite the form in {arguments.form}")
     lists = {name: getattr(arguments, name) for name in _LISTS}
     reading = _arguments.reading(arguments) | {"missing": lists.pop("missing")}
-    drafted = draft(
-        Request(
-            arguments.data,
-            checked(ReadOptions, reading, "reading"),
-            diagnosis=[arguments.diagnosis] if arguments.diagnosis else [],
-            id=[arguments.id] if arguments.id else [],
-            patient=[arguments.patient] if arguments.patient else [],
-            separator=arguments.separator,
-            **lists,
-        )
+    request = Request(
+        arguments.data,
+        checked(ReadOptions, reading, "reading"),
+        diagnosis=[arguments.diagnosis] if arguments.diagnosis else [],
+        id=[arguments.id] if arguments.id else [],
+        patient=[arguments.patient] if arguments.patient else [],
+        separator=arguments.separator,
+        **lists,
     )
+    drafted = draft_with_form(request, arguments.form) if arguments.form else draft(request)
     text = config_text(drafted, out.parent).encode()
     if out.exists() and not arguments.force and out.read_bytes() != text:
         raise UserError(f"{out} exists and may hold your edits. Add --force to replace it")

@@ -77,6 +77,10 @@ class QuestionConfig(Options):
     choices: dict[str, str] = {}
     """Category -> what people see. It may name categories that training never saw."""
     cost: PositiveFloat = 1
+    when: str | None = None
+    """The condition under which it is asked, such as ``fever = 'yes'``; null for always."""
+    calculation: str | None = None
+    """How it is worked out where it is not given, such as ``weight / height ^ 2``."""
     required: bool = False
     """Asked first, and a consultation is not done without it."""
     danger: Danger = []

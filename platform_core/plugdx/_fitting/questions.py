@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,10 @@ from plugdx_runtime.internal import (
 from .._config.keys import Config
 from .._records.ranges import strays, usual_range
 from .._records.records import Records, listed
-from .._records.schema import Question, entry_of
+from .._records.rules import RULES
+from .._records.schema import Question, entry_of, questions_matching
 from .._statistics.selection import asked_selectively
+from .branching import Applies, fit_with_rules
 from .rules import named, with_checked_rules
 
 _QUANTILES = 65
@@ -36,19 +39,34 @@ def fit_questions(
     questions: Sequence[Question], records: Records, config: Config
 ) -> tuple[Question, ...]:
     """The questions that some record answers, fitted, and worded as the config says."""
-    details: dict[str, dict[str, object]] = {question.name: {} for question in questions}
+    return fit_with_rules(_fit_as_given, questions, records, config)
+
+
+def _fit_as_given(
+    questions: Sequence[Question], records: Records, config: Config, applies: Applies
+) -> tuple[Question, ...]:
+    details: dict[str, dict[str, Any]] = {question.name: {} for question in questions}
     for pattern, given in config.questions.items():
-        for name in named(pattern, list(details), "questions"):
-            details[name] |= given.model_dump(exclude_unset=True)
-    questions = [question.model_copy(update=details[question.name]) for question in questions]
+        for name in questions_matching(pattern, questions) or named(
+            pattern, [*details], "questions"
+        ):
+            details[name] |= given.model_dump(exclude={*RULES}, exclude_unset=True)
+    questions = [_as_configured(question, details[question.name]) for question in questions]
     answered = {q.name: answered_by(q, records) for q in questions}
     levels, rows = _levels(config, answered), np.stack(list(answered.values()), axis=1)
-    selective = asked_selectively(rows, np.ones_like(rows), records.targets)
+    due = np.stack([applies.get(name, own | True) | own for name, own in answered.items()], axis=1)
+    selective = asked_selectively(rows, due, records.targets).tolist()
     numeric = sum(question.kind == "numeric" for question in questions)
     fitted = []
-    for question, own, is_selective in zip(questions, rows.T, selective.tolist(), strict=True):
+    for question, own, its_due, is_selective in zip(
+        questions, rows.T, due.T, selective, strict=True
+    ):
         if own.any():
-            rates = {"answer_rate": float(own.mean()), "selective": is_selective}
+            rates = {
+                "answer_rate": float(own[its_due].mean()),
+                "apply_rate": float(its_due.mean()),
+                "selective": is_selective,
+            }
             found = _fitted(question, records, own, numeric) | {"level": levels[question.name]}
             fitted.append(with_checked_rules(question.model_copy(update=found | rates)))
         elif question.danger:
@@ -59,6 +77,13 @@ def fit_questions(
     _warn_of_ticks(fitted)
     _warn_of_impossible(questions, records)
     return tuple(fitted)
+
+
+def _as_configured(question: Question, details: dict[str, Any]) -> Question:
+    """The config's choices add to the form's."""
+    choices = question.choices | details.get("choices", {})
+    order = {"choice_order": tuple(choices)} if details.get("choices") else {}
+    return question.model_copy(update=details | order | {"choices": choices})
 
 
 def _warn_of_impossible(questions: Sequence[Question], records: Records) -> None:
@@ -122,7 +147,8 @@ def _fit_categories(question: Question, column: Column) -> dict[str, object]:
     cells, index = distinct_cells(column)
     counts = Counter[str]()
     for cell, count in zip(cells, np.bincount(index, minlength=len(cells)), strict=True):
-        counts[spell(cell)] += int(count)
+        if question.multiple is None or boolean(cell) is not None:
+            counts[spell(cell)] += int(count)
     spellings = sorted(+counts, key=lambda spelling: (-counts[spelling], spelling))
     yes_no = _is_yes_no(set(map(category, spellings)))
     synonyms = question.synonyms

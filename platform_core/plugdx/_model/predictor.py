@@ -19,6 +19,7 @@ from .._plugins.lookup import checked
 from .._records.records import Records, read_inputs, read_records, warn_absent
 from .._records.schema import Schema, schema_of
 from .._tables import ReadOptions, Table, read_table, stream_table
+from .exports import arranged, expected_headers, needs_whole_file
 
 Source = DataFrame | str | os.PathLike[str]
 
@@ -46,13 +47,15 @@ class Predictor:
         return self.options(reading)
 
     def _expected(self) -> list[str]:
-        return [*self.schema.input_columns, *filter(None, [self.schema.id])]
+        names = [*self.schema.input_columns, *filter(None, [self.schema.id])]
+        return [*names, *expected_headers(self.schema)]
 
     def read(self, data: Source, reading: Keys) -> Table:
         if not isinstance(data, DataFrame | str | os.PathLike):
             raise UserError(f"expected a DataFrame or a file's path, not a {type(data).__name__}")
         source = data if isinstance(data, DataFrame) else Path(data)
-        return read_table(source, self._options_for(source, reading), self._expected())
+        table = read_table(source, self._options_for(source, reading), self._expected())
+        return arranged(table, self.schema)
 
     def records(self, table: Table) -> Records:
         return read_records(table, self.schema)
@@ -61,8 +64,10 @@ class Predictor:
         self, path: Path, reading: Keys, evidence: bool = False, top: int | None = None
     ) -> Iterator[tuple[Table, DataFrame]]:
         """Each block of a file with its predictions, in constant memory."""
-        tables = stream_table(path, self._options_for(path, reading), self._expected())
-        for index, table in enumerate(tables):
+        given = path, self._options_for(path, reading), self._expected()
+        blocks = [read_table(*given)] if needs_whole_file(self.schema) else stream_table(*given)
+        for index, block in enumerate(blocks):
+            table = arranged(block, self.schema, warn=index == 0)
             yield table, self.predict(table, index == 0, evidence, top)
 
     def predict(

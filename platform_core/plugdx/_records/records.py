@@ -131,7 +131,8 @@ def _with_blank(cells: Column, table: Table, column: str, question: Question) ->
 
 
 def warn_absent(table: Table, schema: Schema, columns: Mapping[str, Column]) -> None:
-    if absent := [name for name in schema.input_columns if name not in columns]:
+    calculated = [q.name for q in schema.questions if q.calculation is not None]
+    if absent := [name for name in schema.input_columns if name not in (*columns, *calculated)]:
         names = listed(absent, most=len(absent))
         message = f"{table.source} has no column {names}; counted as unanswered"
         warnings.warn(message, DataWarning, stacklevel=2)

@@ -1,17 +1,19 @@
 """What a model reads and predicts. The schema travels in the manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import Field, SkipValidation, model_validator
+from pydantic import Field, GetPydanticSchema, SkipValidation, model_validator
 
-from plugdx_runtime.internal import Description, QuestionEntry
+from plugdx_runtime.internal import Description, Layout, QuestionEntry, Tree, fold
 
 from .._plugins.options import Options
-from .._tables import ReadOptions
+from .._tables import ReadOptions, matching
 from .codes import Code
 
 QuestionKind = Literal["numeric", "categorical", "text"]
+# Before Python 3.12, pydantic refuses the standard library's TypedDict.
+_AS_DICT = GetPydanticSchema(lambda _, handler: handler(dict[str, object] | None))
 #: The answers that raise an alert: categories, or the bounds of a number.
 Danger = list[str] | dict[Literal["below", "above"], float]
 
@@ -21,6 +23,24 @@ class Sensitivity(Options):
 
 
 ThresholdRule = Literal["f1", "micro_f1"] | Annotated[float, Field(gt=0, lt=1)] | Sensitivity
+
+
+class Translation(Options):
+    """A question's words in another language. What is absent stays as it is."""
+
+    wording: str | None = None
+    choices: dict[str, str] = {}
+    choice_name: str | None = None
+
+
+class Multiple(Options):
+    """The multiple choice that a yes/no question is one tick of."""
+
+    name: str
+    choice: str
+    wording: str | None = None
+    choice_name: str | None = None
+    translations: dict[str, Translation] = {}
 
 
 class Question(Options):
@@ -44,6 +64,16 @@ class Question(Options):
     choices: dict[str, str] = {}
     cost: float = 1
     level: int = 0
+
+    # From a form.
+    choice_order: tuple[str, ...] = ()
+    translations: dict[str, Translation] = {}
+    multiple: Multiple | None = None
+    when: Tree = None
+    """The condition under which it is asked, from ``parse_expression``."""
+    calculation: Tree = None
+    apply_rate: float = 1
+    """The share of the training records that it applies to, which ``answer_rate`` is among."""
     required: bool = False
     danger: Danger = []
     min: float | None = None
@@ -107,6 +137,10 @@ class Schema(Options):
     ignored: tuple[str, ...] = ()
     """Columns of the training file that are knowingly left out."""
     reading: ReadOptions = ReadOptions()
+    language: str | None = None
+    """That of the questions' own wording."""
+    layout: Annotated[Layout | None, _AS_DICT] = None
+    """How later exports of a form are brought to the questions' names and codes."""
 
     @property
     def input_columns(self) -> list[str]:
@@ -141,3 +175,9 @@ def entry_of(question: Question) -> QuestionEntry:
 
 def schema_of(description: Description) -> Schema:
     return Schema.model_validate(description["schema"])
+
+
+def questions_matching(pattern: str, questions: Sequence[Question]) -> list[str]:
+    """By name or pattern. A multiple choice's name stands for its ticks."""
+    ticks = [q.name for q in questions if q.multiple and fold(q.multiple.name) == fold(pattern)]
+    return ticks or matching(pattern, [question.name for question in questions])

@@ -43,7 +43,8 @@ def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> It
     if not layouts:
         return
     _, delimiter, header, line = max(layouts, key=lambda layout: layout[0])
-    names = clean_names(header.names, place(path.name, header.body) if header.body else path.name)
+    where = place(path.name, header.body) if header.body else path.name
+    names = clean_names(header.names, where, options.duplicates)
     parser = _Parser(path.name, names, delimiter, header.body, line)
     yield from parser.blocks(chain(head[line:], lines))
 

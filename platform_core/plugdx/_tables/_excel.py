@@ -40,7 +40,8 @@ def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> It
         sheet, header = chosen
         shown = sheet.title if len(book.worksheets) > 1 else None
         source = path.name if shown is None else f"{path.name}, sheet {shown!r}"
-        names = clean_names(header.names, place(source, header.body) if header.body else source)
+        where = place(source, header.body) if header.body else source
+        names = clean_names(header.names, where, options.duplicates)
         width, size = len(names), _limits.block_rows(len(names))
         rows = islice(
             _fill_merged(_rows(sheet, path, source), sheet, header.body), header.body, None

@@ -1,6 +1,7 @@
 """Finds the row of column names, which may sit under a title or be absent."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from . import _limits
 
 DELIMITERS = (",", ";", "\t", "|")
 HEAD_ROWS = 100  # how far down a header is looked for
+_STATUS = "Complete?"  # an export by label has one for each part of its form
 
 
 class Header(NamedTuple):
@@ -63,7 +65,7 @@ def find_header(
     return Header(list(rows[best]), best + 1, matches)
 
 
-def clean_names(names: Sequence[str], place: str) -> list[str]:
+def clean_names(names: Sequence[str], place: str, duplicates: str = "refuse") -> list[str]:
     """Names without outer spaces and with composed accents. No two may be alike."""
     if len(names) > _limits.COLUMNS:
         raise UserError(
@@ -71,6 +73,11 @@ def clean_names(names: Sequence[str], place: str) -> list[str]:
             "Remove those that the model does not need."
         )
     cleaned = [unicodedata.normalize("NFC", name.strip()) for name in names]
+    before = Counter[str]()
+    for index, name in enumerate(cleaned):
+        if name and before[fold(name)] and (duplicates == "number" or name == _STATUS):
+            cleaned[index] = f"{name}.{before[fold(name)]}"  # as pandas does
+        before[fold(name)] += 1
     seen: dict[str, int] = {}
     for position, name in enumerate(cleaned, 1):
         if name and (first := seen.setdefault(fold(name), position)) != position:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import NOTHING, category
 
+from ._arranging import is_multiple
 from ._arrays import is_text
 from ._columns import Columns
 
@@ -61,6 +62,8 @@ class Inference:
     #: Code -> value label, so that a CSV file of an SPSS or Stata file's codes reads alike.
     synonyms: Mapping[str, str] = field(default_factory=dict)
     personal: bool = False
+    #: Whether it seems to join the choices of a multiple choice.
+    multiple: bool = False
     """Whether its categories may be people's names, which a model would keep."""
 
     @property
@@ -143,6 +146,8 @@ def _of_text(table: Columns, column: str, missing: Collection[str], problem: str
         return found("yes/no", tally(table.booleans(column, missing)))
     except UserError:
         pass
+    if is_multiple(said):
+        return replace(found("categorical", f"{len(counts):,} categories"), multiple=True)
     if fitting(_DATE).total() >= 0.9 * answered:
         return found("date", "dates or times")
     if _named_as_id(column, distinct, answered):

@@ -15,15 +15,15 @@ _ENCODING_ADVICE = (
 )
 
 
-def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
-    """Each line with its own line end."""
+def read_lines(path: Path, encoding: str | None, in_parts: bool = False) -> Iterator[str]:
+    """Each line with its own line end. One that is too long is refused, or comes ``in_parts``."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     count = 0
     with opener(path, "rt", encoding=encoding or "utf-8", newline="") as file:
         try:
             while line := file.readline(_limits.ROW_CHARACTERS + 1):
                 count += 1
-                if len(line) > _limits.ROW_CHARACTERS:
+                if len(line) > _limits.ROW_CHARACTERS and not in_parts:
                     raise UserError(
                         f"{path.name}, line {count}: the line is longer than the limit of "
                         f"{_limits.ROW_CHARACTERS:,} characters. Check that the file is a table."

@@ -31,6 +31,11 @@ class ReadOptions(BaseModel):
     sheet: _Text | None = Field(None, description="the sheet of a workbook, by name")
     columns: list[_Text] | None = Field(None, description="column names, for a file without any")
     missing: _Codes | dict[_Text, _Codes] = Field([], description="codes that mean no answer")
+    duplicates: Literal["refuse", "number"] = Field(
+        "refuse",
+        repr=False,
+        description="what to do with a header that repeats: number gives X, X.1",
+    )
 
     @field_validator("encoding")
     @classmethod
@@ -91,4 +96,5 @@ class ReadOptions(BaseModel):
             decimal=self.decimal,
             columns=self.columns,
             missing=self.missing,
+            duplicates=self.duplicates,
         )

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from plugdx_runtime import DataWarning, UserError
 
-from . import _delimited, _json_lines, _limits, _text_files, _typed
+from . import _delimited, _json_lines, _limits, _responses, _text_files, _typed
 from ._arrays import empty_like, is_empty, is_text
 from ._block import Block
 from ._numbers import Notation
@@ -60,7 +60,7 @@ def stream_table(
 def _tables(source: Source, options: ReadOptions, expect: Collection[str]) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame):  # every row is kept, so that results line up with it
         try:
-            block = _typed.frame_block(source, _FRAME, options.columns)
+            block = _typed.frame_block(source, _FRAME, options)
         except UnicodeError:
             raise UserError(f"{_FRAME} holds bytes or text that is not valid Unicode.") from None
         return _checked(iter([block]), _FRAME, options)
@@ -95,6 +95,8 @@ def _blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterat
         raise UserError(f"{path} {problem}. Check the path of the data.")
     kind, read = _reader(path)
     try:
+        if read is _json_lines.read_blocks and _responses.holds_responses(path, options):
+            kind, read = "QuestionnaireResponses", _responses.read_blocks
         yield from read(path, options, expect)
     except (UserError, MemoryError, ImportError):
         raise

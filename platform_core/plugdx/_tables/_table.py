@@ -12,8 +12,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import fold
+from plugdx_runtime.internal import Layout, fold
 
+from ._arranging import arranged_arrays, joined
 from ._arrays import LIST_SEPARATOR, from_cells, is_empty
 from ._columns import Columns, quote
 from ._header import matching
@@ -135,6 +136,36 @@ class Table(Columns):
         arrays = {self.find(name) or name: from_cells(cells) for name, cells in columns.items()}
         labels = {name: x for name, x in self.value_labels.items() if name not in arrays}
         return replace(self, _arrays={**self._arrays, **arrays}, value_labels=labels)
+
+    def arranged(self, layout: Layout, without: Collection[str] = ()) -> "Table":
+        """A form's export under the form's names and codes, with the same rows.
+
+        Args:
+            layout: The shape of the form's exports.
+            without: Fields to leave out.
+
+        >>> sex = {"name": "sex", "headers": ["Sex?"], "choices": {"2": ["Female"]}}
+        >>> table = plugdx.data.read_table(pd.DataFrame({"Sex?": ["Female"]}))
+        >>> list(table.arranged({"fields": [sex]}).texts("sex"))
+        ['2']
+        """
+        arrays = {
+            n: array for n, array in arranged_arrays(self, layout).items() if n not in without
+        }
+        labels = {n: x for n, x in self.value_labels.items() if arrays.get(n) is self._arrays[n]}
+        return replace(self, _arrays=arrays, value_labels=labels)
+
+    def choices(self, column: str) -> list[str]:
+        """The choices that a column's cells join, by ``|``, ``;``, a comma or else a space.
+
+        Args:
+            column: Its name.
+
+        >>> plugdx.data.read_table(pd.DataFrame({"signs": ["rash fever", "rash"]})).choices("signs")
+        ['fever', 'rash']
+        """
+        words = {fold(word): word for cell in joined(self.distinct(column)[0]) for word in cell}
+        return [words[key] for key in sorted(words)]
 
     def lists(self, column: str, separator: str) -> tuple[list[list[str]], NDArray[np.intp]]:
         """As `distinct`, with each text split into its codes.

@@ -23,7 +23,8 @@ LABELLED = {  # extension -> the program, and pyreadstat's reader
 }
 
 
-def frame_block(frame: pd.DataFrame, source: str, columns: list[str] | None = None) -> Block:
+def frame_block(frame: pd.DataFrame, source: str, options: ReadOptions) -> Block:
+    columns = options.columns
     labels = [spell(label) for label in frame.columns]
     if columns and labels == [str(position) for position in range(len(columns))]:
         labels = columns  # read without a header
@@ -32,7 +33,7 @@ def frame_block(frame: pd.DataFrame, source: str, columns: list[str] | None = No
         if name is not None and spell(name) not in labels:  # ids often sit in a named index
             labels = [*labels, spell(name)]
             arrays.append(from_series(frame.index.get_level_values(level).to_series()))
-    return Block(clean_names(labels, source), arrays, frame.index.to_numpy())
+    return Block(clean_names(labels, source, options.duplicates), arrays, frame.index.to_numpy())
 
 
 def parquet_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterator[Block]:
@@ -58,7 +59,7 @@ def labelled_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -
     frame, meta = read(str(path), encoding=options.encoding)
     narrow = [name for name, kind in meta.readstat_variable_types.items() if kind == "float"]
     narrow = list(frame[narrow].select_dtypes("float"))  # dates are stored as floats too
-    block = frame_block(frame.astype(dict.fromkeys(narrow, np.float32)), path.name)
+    block = frame_block(frame.astype(dict.fromkeys(narrow, np.float32)), path.name, ReadOptions())
     labels = {
         name: {category(code): spell(label) for code, label in declared.items() if spell(label)}
         for name, column in zip(block.names, frame.columns, strict=True)

@@ -3,15 +3,18 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pandas import DataFrame
 from pydantic import field_validator
 
 from plugdx import DataWarning, UserError
-from plugdx.data import Names, Question, Table
+from plugdx.data import Data, Layout, Names, Question, ReadOptions, Table
 
 from ._labelled import Labelled
+from ._multiple import multiple_choices
 
 MOST_CATEGORIES = 10_000
 _NO_QUESTION = {
@@ -21,8 +24,8 @@ _NO_QUESTION = {
 }
 
 
-class Questionnaire(Labelled):
-    """A table of answers with gaps, and a yes/no column for each diagnosis."""
+class Answers(Labelled):
+    """Files with a column for each question. A subclass says what the questions are."""
 
     class Options(Labelled.Options):
         categorical: Names = []
@@ -43,9 +46,46 @@ class Questionnaire(Labelled):
 
     options: Options
 
+    def stated_kinds(self, table: Table) -> dict[str, str]:
+        return {
+            column: kind
+            for kind in ("categorical", "numeric", "text")
+            for column in table.select(getattr(self.options, kind), kind)
+        }
+
+    def with_blanks(self, table: Table, questions: Iterable[Question]) -> list[Question]:
+        blanks = {
+            column: answer
+            for pattern, answer in self.options.blank.items()
+            for column in table.select([pattern], "blank")
+        }
+        return [_with_blank(table, q, blanks[q.name]) if q.name in blanks else q for q in questions]
+
+
+class Questionnaire(Answers):
+    """A table of answers with gaps, and a yes/no column for each diagnosis."""
+
+    class Options(Answers.Options):
+        multiple: Names = []
+        """Columns that join several choices. Each choice becomes a yes/no question."""
+
+    options: Options
+
     @classmethod
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
         return [{"train": "visits.csv", "id": "id", "targets": ["dx_*"]}]
+
+    def load(self) -> Data:
+        self._layout: Layout | None = None
+        self._ticks: dict[str, Question] = {}
+        data = super().load()
+        return replace(data, schema=data.schema.model_copy(update={"layout": self._layout}))
+
+    def read(self, source: Path | DataFrame, reading: ReadOptions, expect: Sequence[str]) -> Table:
+        table = super().read(source, reading, expect)
+        if self.options.multiple and self._layout is None:
+            self._layout, self._ticks = multiple_choices(table, self.options.multiple, reading)
+        return table.arranged(self._layout) if self._layout else table
 
     def expected(self) -> Sequence[str]:
         options = self.options
@@ -54,18 +94,9 @@ class Questionnaire(Labelled):
     def questions(self, table: Table, columns: list[str]) -> list[Question]:
         if not columns:
             raise UserError(f"{table.source} has no column left to be a question")
-        stated = {
-            column: kind
-            for kind in ("categorical", "numeric", "text")
-            for column in table.select(getattr(self.options, kind), kind)
-        }
-        blanks = {
-            column: answer
-            for pattern, answer in self.options.blank.items()
-            for column in table.select([pattern], "blank")
-        }
-        questions = (self._question(table, column, stated.get(column)) for column in columns)
-        return [_with_blank(table, q, blanks[q.name]) if q.name in blanks else q for q in questions]
+        stated = self.stated_kinds(table)
+        made = (self._ticks.get(c) or self._question(table, c, stated.get(c)) for c in columns)
+        return self.with_blanks(table, made)
 
     def _question(self, table: Table, column: str, stated: Any) -> Question:
         missing = tuple(self.options.missing_codes(column))
@@ -74,6 +105,12 @@ class Questionnaire(Labelled):
         found = table.infer(column, missing)
         place = f"{table.source}, column {column!r}"
         if stated is None:
+            if found.multiple:
+                message = (
+                    f"{place} seems to join several choices, but each combination is a category"
+                )
+                advice = "list it under `multiple` to get a yes/no question for each choice"
+                warnings.warn(f"{message}: {advice}", DataWarning, stacklevel=2)
             if found.content == "unreadable":
                 raise UserError(
                     f"{found.reason} If the column holds codes, list it under `categorical`."

@@ -52,7 +52,7 @@ class _Drafter:
             if column not in labelled:
                 self._input(column, parts.get(column))
         draft.columns = {column: draft.columns[column] for column in table.columns}
-        if not {part for part, _, _ in draft.columns.values()} & {*_QUESTIONS, "text"}:
+        if not {part for part, _, _ in draft.columns.values()} & {*_QUESTIONS, "text", "multiple"}:
             raise UserError(
                 f"{table.source} has no column that could be a question. For notes, give "
                 "--text COLUMN --labels COLUMN."
@@ -73,6 +73,9 @@ class _Drafter:
                 self._point_out_repeats(column, found)
         elif column in self.stated:
             part, seen = "categorical", f"{found.distinct:,} categories, as asked"
+        elif found.multiple and not self.request.is_notes:
+            part, seen = "multiple", f"{len(self.table.choices(column))} choices, each yes or no"
+            draft.keys.setdefault("multiple", []).append(column)
         elif found.content == "identifier":
             part, seen = self._identifier(column, found), f"identifier: {seen}"
         elif self.request.is_notes:
@@ -118,10 +121,7 @@ class _Drafter:
         if answer := likely_blank(self.table, column, found, missing):
             self.draft.blank[column] = answer
         if target := given_away(self.table, column, self.labels.truths):
-            self.draft.remarks.append(
-                f"{column!r} alone settles {target!r}. If it is not known before the diagnosis, "
-                "add it to `exclude`."
-            )
+            self.draft.settles(column, target)
 
     def _share_missing(self, labelled: list[str]) -> None:
         """A word for no answer that many columns hold is proposed once, for all."""

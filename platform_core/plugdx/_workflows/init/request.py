@@ -32,6 +32,9 @@ class Request:
 class Draft:
     request: Request
     records: int
+    #: The form, and the plugin that reads it.
+    form: Path | None = None
+    dataset: str | None = None
     #: Column -> its part, what was seen in it, and how many records answer it.
     columns: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     #: The keys under ``data`` that name columns, apart from those set aside.
@@ -46,3 +49,9 @@ class Draft:
     remarks: list[str] = field(default_factory=list)
     #: What training will refuse until the user settles it.
     problems: list[str] = field(default_factory=list)
+
+    def settles(self, column: str, target: str) -> None:
+        self.remarks.append(
+            f"{column!r} alone settles {target!r}. If it is not known before the diagnosis, "
+            "add it to `exclude`."
+        )

@@ -16,6 +16,7 @@ _COMMENTS = {
     "targets": "an empty cell is an unknown label",
     "labels": "an empty cell means no code",
     "diagnosis": "exactly one for each record; an empty cell is unknown",
+    "multiple": "each of their choices is a yes/no question",
     "categorical": "the rest is inferred; add numbers that are codes",
 }
 
@@ -27,15 +28,18 @@ def config_text(draft: Draft, folder: Path) -> str:
 
 def _lines(draft: Draft, folder: Path) -> Iterator[str]:
     request, keys = draft.request, dict(draft.keys)
-    yield f"pipeline: {'deeptag' if request.is_notes else 'modn'}"
+    is_notes = request.is_notes and not draft.form
+    yield f"pipeline: {'deeptag' if is_notes else 'modn'}"
     yield "data:"
-    yield f"  type: {'notes' if request.is_notes else 'table'}"
+    yield f"  type: {draft.dataset or ('notes' if is_notes else 'table')}"
+    if draft.form:
+        yield _entry("form", _relative(draft.form, folder))
     yield _entry("train", _relative(request.data, folder), "valid: and test: are optional")
     for key, value in request.reading.model_dump(exclude_defaults=True).items():
         if key != "missing":
             yield _entry(key, value)
     excluded = dict.fromkeys(keys.pop("exclude", []), "as asked") | draft.aside
-    if not isinstance(keys.get("labels", ""), str):  # yes/no columns
+    if not (draft.form or isinstance(keys.get("labels", ""), str)):  # yes/no columns
         keys["targets"] = keys.pop("labels")
     for key, value in keys.items():
         yield _entry(key, value, _COMMENTS.get(key))
@@ -44,7 +48,9 @@ def _lines(draft: Draft, folder: Path) -> Iterator[str]:
     if draft.patient:
         yield f"  # patient: {scalar(draft.patient)}  # it repeats; uncomment if it names patients"
     if excluded:
-        yield "  exclude:" + ("" if request.is_notes else "  # every other column is a question")
+        yield "  exclude:" + (
+            "" if is_notes or draft.form else "  # every other column is a question"
+        )
         yield from (f"    - {scalar(column)}  # {reason}" for column, reason in excluded.items())
     yield from _missing(draft)
     if draft.blank:

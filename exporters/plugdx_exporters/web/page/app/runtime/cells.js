@@ -48,8 +48,8 @@ export function category(cell) {
 /** Yes or no in any common spelling; null for anything else. */
 export function boolean(cell) {
   const text = category(cell);
-  if (["1", "yes", "y", "true", "t"].includes(text)) return true;
-  return ["0", "no", "n", "false", "f"].includes(text) ? false : null;
+  if (["1", "yes", "y", "true", "t", "checked"].includes(text)) return true;
+  return ["0", "no", "n", "false", "f", "unchecked"].includes(text) ? false : null;
 }
 
 /** A finite number, or NaN for a cell that says there is none. `unit` is the question's. */

@@ -1,0 +1,110 @@
+// Which questions apply to a record, and what its calculated answers are: a port of
+// plugdx_runtime/_branching.py.
+
+import { BadCell, boolean, category, number, spell } from "./cells.js";
+import { evaluate, isWaiting, references } from "./trees.js";
+
+const hasRule = (question) => (question.when ?? question.calculation ?? null) !== null;
+const isGiven = (value) => value !== null && !isWaiting(value);
+
+export class Branching {
+  #all;
+  #ordered = new Map(); // those that have a rule or are read by one, each after all that it reads
+
+  constructor(questions) {
+    this.#all = new Map(questions.map((question) => [question.name, question]));
+    const add = (name) => {
+      if (this.#ordered.has(name)) return;
+      const question = this.#all.get(name);
+      references(["and", question.when, question.calculation]).forEach(add);
+      this.#ordered.set(name, question);
+    };
+    questions.filter(hasRule).forEach((question) => add(question.name));
+  }
+
+  /**
+   * Applies the rules to a record. Gives the `record` to code, the names of the answers that are
+   * `forbidden` and `calculated`, the unanswered questions that are `offered` now, and for each
+   * that is `waiting` the offered ones that it waits for.
+   */
+  follow(original, skipped = new Set()) {
+    const record = new Map(original);
+    const given = new Map([...this.#ordered].map(([name, q]) => [name, read(q, record.get(name))]));
+    const next = this.#settle(given, skipped).values;
+    const shown = this.#settle(given, this.#ordered).allowed;
+    for (const [name, question] of this.#ordered) {
+      // What a file may hold for a question that was never shown: no tick, or its `blank`.
+      const unasked = question.multiple ? false : read(question, question.blank);
+      if (unasked !== null && given.get(name) === unasked && !shown.has(name)) {
+        given.set(name, null);
+        record.delete(name);
+      }
+    }
+    const { values, allowed } = this.#settle(given, new Set());
+    const [forbidden, calculated, offered, waiting] = [[], [], new Set(), new Map()];
+    for (const [name, question] of this.#all) {
+      if (!hasRule(question)) {
+        if (!original.has(name) && !skipped.has(name)) offered.add(name);
+        continue;
+      }
+      if (given.get(name) !== null && !allowed.has(name)) {
+        forbidden.push(name);
+        record.delete(name);
+      }
+      const result = given.get(name) === null ? cell(question, values.get(name)) : null;
+      if (result !== null) {
+        calculated.push(name);
+        record.set(name, result);
+      }
+      const waits = next.get(name);
+      if (!isWaiting(waits) || original.has(name)) continue;
+      if (waits.has(name)) offered.add(name);
+      else waiting.set(name, waits);
+    }
+    return { record, forbidden, calculated, offered, waiting };
+  }
+
+  /** Each question's value, and those that may apply. Only `blank` ones stay unanswered. */
+  #settle(given, blank) {
+    const [values, allowed] = [new Map(), new Set()];
+    for (const [name, question] of this.#ordered) {
+      const own = given.get(name) ?? (blank.has(name) ? null : new Set([name]));
+      const holds = evaluate(question.when ?? true, values);
+      if (holds) allowed.add(name);
+      values.set(name, holds ? step(question, own, holds, values) : null);
+    }
+    return { values, allowed };
+  }
+}
+
+function step({ calculation = null }, own, holds, values) {
+  if (isGiven(own) || (own === null && calculation === null)) return own;
+  if (isWaiting(holds) && holds.size) return holds;
+  const result = evaluate(calculation ?? ["unknown"], values);
+  return isWaiting(result) && !result.size ? own : result;
+}
+
+/** The value that rules see. They do see a choice that is listed as missing. */
+function read(question, text) {
+  const isSame = (code) => category(code) === category(text);
+  const isChoice = question.kind !== "numeric" && Object.keys(question.choices).some(isSame);
+  if (!isChoice && ["", ...question.missing].some(isSame)) return null;
+  if (question.kind !== "numeric") {
+    return (question.yes_no || question.multiple ? boolean(text) : null) ?? spell(text);
+  }
+  try {
+    const value = number(text, question.unit);
+    return Number.isNaN(value) ? null : value;
+  } catch (error) {
+    if (error instanceof BadCell) return spell(text); // the coder refuses it, and says why
+    throw error;
+  }
+}
+
+function cell(question, value) {
+  if (!isGiven(value)) return null;
+  if (question.kind === "numeric") return evaluate(["+", value, 0])?.toString() ?? null;
+  const codes = [...question.categories, ...Object.keys(question.choices)];
+  const known = codes.find((code) => evaluate(["=", value, code]));
+  return known ?? (typeof value === "string" ? value : String(Number(value)));
+}

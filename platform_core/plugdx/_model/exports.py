@@ -1,0 +1,42 @@
+"""Later exports of the form that a model was trained from."""
+
+import warnings
+
+from plugdx_runtime import DataWarning
+from plugdx_runtime.internal import fold
+
+from .._records.records import listed
+from .._records.schema import Schema
+from .._tables import Table, matching
+
+
+def expected_headers(schema: Schema) -> list[str]:
+    fields = schema.layout["fields"] if schema.layout else []
+    return [header for field in fields for header in (field["name"], *field.get("headers", []))]
+
+
+def needs_whole_file(schema: Schema) -> bool:
+    """Whether a row may take answers from another."""
+    return schema.layout is not None and "visits" in schema.layout
+
+
+def arranged(table: Table, schema: Schema, warn: bool = True) -> Table:
+    """Under the model's names and codes. What the form has gained since is named in a warning."""
+    if schema.layout is None:
+        return table
+    table = table.arranged(schema.layout)
+    others = [
+        *schema.input_columns,
+        *schema.label_columns,
+        *schema.ignored,
+        schema.id,
+        schema.patient,
+    ]
+    known = {fold(name) for name in (*expected_headers(schema), *others) if name}
+    known |= {
+        fold(c) for pattern in schema.label_patterns for c in matching(pattern, table.columns)
+    }
+    if warn and (new := [column for column in table.columns if fold(column) not in known]):
+        message = f"{table.source} has {listed(new, len(new))}, which the model's form lacked"
+        warnings.warn(f"{message}; left out", DataWarning, stacklevel=2)
+    return table

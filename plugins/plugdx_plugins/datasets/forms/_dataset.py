@@ -1,0 +1,162 @@
+"""What the datasets that read a form share: from its fields and an export to a schema."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pandas import DataFrame
+
+from plugdx import UserError
+from plugdx.data import (
+    ConfigPath,
+    Data,
+    Layout,
+    Question,
+    ReadOptions,
+    Table,
+    matching,
+    resolve_rules,
+)
+
+from ..table import Answers
+from . import _exports, _remarks
+from ._form import Form, Item
+from ._questions import Questions
+
+SAMPLE = {"train": "visits.csv", "id": "id", "targets": ["dx_*"], "exclude": ["age", "rdt"]}
+"""The plugin kit's synthetic visits, as an export of a form that asks for temperature and cough."""
+
+_LABELS = ("targets", "labels", "diagnosis")
+_ASKED = ("categorical", "numeric", "text")
+
+
+class FormDataset(Answers):
+    """A subclass reads one kind of form."""
+
+    class Options(Answers.Options):
+        form: ConfigPath
+        """The form that the records were gathered with."""
+
+    options: Options
+
+    def read_form(self, path: Path) -> Form:
+        raise NotImplementedError
+
+    def load(self) -> Data:
+        if not self.options.form.is_file():
+            raise UserError(f"{self.options.form} does not exist. Check the path of the form")
+        self._form = form = self.read_form(self.options.form)
+        self._items = _exports.columns(form)
+        self._layout: Layout | None = None
+        keys = (*_LABELS, *_ASKED, "id", "patient", "exclude")
+        given = {key: getattr(self.options, key, None) for key in keys}
+        named = {key: self._renamed(patterns) for key, patterns in given.items() if patterns}
+        self.options = self.options.model_copy(update={**named, "duplicates": "number"})
+        return self._with_form(super().load())
+
+    def read(self, source: Path | DataFrame, reading: ReadOptions, expect: Sequence[str]) -> Table:
+        """The first file shows what the form leaves open, such as how its visits are laid out."""
+        table = super().read(source, reading, [*expect, *self.expected()])
+        if self._layout is None:
+            self._layout = self._first_layout(table)
+        return table.arranged(self._layout, without=self._not_labels())
+
+    def expected(self) -> Sequence[str]:
+        return [name for item in self._items.values() for name in (item.name, *item.headers[:1])]
+
+    def questions(self, table: Table, columns: list[str]) -> list[Question]:
+        stated = self.stated_kinds(table)
+        labels = {
+            c for pattern in self._patterns(*_LABELS) for c in matching(pattern, table.columns)
+        }
+        self._made = Questions(self._form, table, self.options, stated, labels - set(columns))
+        joined = (
+            self._layout["visits"]["joined"] if self._layout and "visits" in self._layout else {}
+        )
+        questions = self._made.of(columns, {i for i, scope in joined.items() if scope == "patient"})
+        if not questions:
+            raise UserError(
+                f"{table.source} answers no question of {self._form.source}. Check that it is an "
+                f"export of this form: its columns are {_remarks.listed(table.columns)}"
+            )
+        return resolve_rules(
+            self.with_blanks(table, questions), list(self._made.unasked(questions))
+        )
+
+    def _patterns(self, *keys: str) -> list[str]:
+        values = [getattr(self.options, key, None) or [] for key in keys]
+        return [pattern for v in values for pattern in ([v] if isinstance(v, str) else v)]
+
+    def _renamed(self, patterns: str | list[str]) -> str | list[str]:
+        """An option may name a column by its header, and ticks by their multiple choice."""
+        if isinstance(patterns, str):
+            names = self._names(patterns)
+            return names[0] if len(names) == 1 else patterns
+        return [name for pattern in patterns for name in self._names(pattern)]
+
+    def _names(self, pattern: str) -> list[str]:
+        for item in self._form.items:
+            if item.ticks and matching(pattern, [item.name, *item.headers]) and "*" not in pattern:
+                return [tick.name for tick in item.ticks.values()]
+        if matching(pattern, self._items):
+            return [pattern]
+        single = [item for item in self._items.values() if not item.ticks]
+        if names := [item.name for item in single if matching(pattern, item.headers)]:
+            return names
+        group, *rest = re.split("[-/]", pattern, maxsplit=1)
+        return self._names(*rest) if rest and group in (self._form.groups or ()) else [pattern]
+
+    def _not_labels(self) -> list[str]:
+        """What a pattern such as ``dx_*`` fits by accident, as it does ``dx_complete``."""
+        patterns = [pattern for pattern in self._patterns(*_LABELS) if "*" in pattern]
+        aside = [name for name, item in self._items.items() if item.aside]
+        return [name for pattern in patterns for name in matching(pattern, aside)]
+
+    def _first_layout(self, table: Table) -> Layout:
+        patterns = self._patterns(*_LABELS, *_ASKED, "id", "patient")
+        named = {name for pattern in patterns for name in matching(pattern, self._items)}
+        named -= set(self._not_labels())
+        unread = {name for name, item in self._items.items() if item.aside and name not in named}
+        yes_no = [
+            name
+            for pattern in self._patterns("targets", "labels")
+            for name in matching(pattern, self._items)
+        ]
+        layout = _exports.layout(self._form, unread, yes_no, self.options)
+        arranged = table.arranged(layout)
+        _exports.add_units(self._form, layout, arranged)
+        others = [column for column in arranged.columns if column not in self._items]
+        wanted = [column for pattern in patterns for column in matching(pattern, others)]
+        _exports.add_visits(self._form, layout, arranged, wanted)
+        return layout
+
+    def _with_form(self, data: Data) -> Data:
+        form, schema, table = self._form, data.schema, data.train
+        assert isinstance(table, Table) and self._layout is not None
+        record = schema.id or next(filter(None, map(table.find, form.ids)), None)
+        patients = [c for c in map(table.find, form.patients) if c and any(table.texts(c))]
+        patient = schema.patient or next(iter(patients), None)
+        read = {*schema.input_columns, *schema.label_columns, record, patient}
+        left_out = {c: why for c, why in self._made.left_out.items() if c not in read}
+        _remarks.warn_of_differences(form, table, schema, left_out)
+        _remarks.warn_of_visits(self._layout, table, schema)
+        update = {
+            "id": record,
+            "patient": patient,
+            "layout": _exports.reading_only(self._layout, read, table.columns),
+            "language": form.language or None,
+            "ignored": tuple(dict.fromkeys([*schema.ignored, *left_out, *self._not_labels()])),
+            "names": self._label_names(schema.labels, schema.label_column) | schema.names,
+        }
+        remarks = _remarks.of_form(form, self._layout)
+        return replace(
+            data, schema=schema.model_copy(update=update), left_out=left_out, remarks=remarks
+        )
+
+    def _label_names(self, labels: Sequence[str], column: str | None) -> dict[str, str]:
+        form, item = self._form, self._items.get(column or "", Item("", "other"))
+        names = {name: item.wording for name, item in self._items.items()}
+        names |= {t.name: i.choices[code] for i in form.items for code, t in i.ticks.items()}
+        words = item.choices if column else names
+        return {label: name for label in labels if (name := form.words(words.get(label, {})))}
