@@ -117,6 +117,11 @@ def test_a_cut_note_is_flagged(tab):
     assert tab.verdict.startswith("Needs review") and "only its beginning was read" in tab.verdict
 
 
+def test_a_note_that_is_hardly_known_is_flagged(tab):
+    tab.paste("患者发热三天，咳嗽 pneumonia")
+    assert tab.verdict.startswith("Needs review") and "too few of these words" in tab.verdict
+
+
 def test_codes_never_stand_beside_a_note_that_has_changed(tab):
     tab.paste(NOTE)
     left = tab.page.locator("textarea").evaluate(
@@ -188,7 +193,7 @@ def test_the_port_reads_text_as_python_does(tab, name, tmp_path):
     reading, phrases = READINGS[name](tmp_path), "no pleural effusion, pleural effusion pleural no"
     vocabulary = reading._fit([*awkward_notes(200, seed=0), phrases])
     text = {"name": "text0", "question": "text", "vocabulary": "text0.json"}
-    text |= reading.model_dump(mode="json")
+    text |= reading.model_dump(mode="json") | {"familiar": {"words": 2, "share": 0.6}}
     (tmp_path / text["vocabulary"]).write_text(json.dumps(vocabulary))
     check_supported(SimpleNamespace(folder=tmp_path, manifest={"texts": [text]}))
     notes = [*awkward_notes(300, seed=1), *AWKWARD, phrases, "zzz ."]
@@ -201,7 +206,7 @@ def test_the_port_reads_text_as_python_does(tab, name, tmp_path):
         json.dumps([text, vocabulary, notes]),
     )
     coded = map(TextCoder(text, vocabulary).code, notes)
-    expected = [[ids.tolist(), counts.tolist(), cut] for ids, counts, cut in coded]
+    expected = [[ids.tolist(), counts.tolist(), *flags] for ids, counts, *flags in coded]
     assert dict(zip(notes, json.loads(found), strict=True)) == dict(
         zip(notes, expected, strict=True)
     )
@@ -210,22 +215,27 @@ def test_the_port_reads_text_as_python_does(tab, name, tmp_path):
 def test_the_port_reads_cells_as_python_does(tab):
     chance = random.Random(0)
     parts = [*"0011259..,,-+eE −\xa0\x1c\ufeff٣", "000", "234", "e+03", "e-05", "e+16", "e+39"]
+    parts += [*"٫٬５𝟡'’\u202f", " 234", "°C", "º", "℉", " kg"]
     cells = ["".join(chance.choices(parts, k=chance.randint(1, 4))) for _ in range(3000)]
     cells += [*_cells.NOTHING, *_cells._BOOLEANS, " Yes", "N/A", "inf", "0x10", "1_0", "1,234", "É"]
 
-    def number(cell):
+    def number(cell, unit):
         try:
-            return None if math.isnan(value := _cells.number(cell)) else value
+            return None if math.isnan(value := _cells.number(cell, unit)) else value
         except ValueError:
             return "refused"
 
     found = tab.run(
         """
         const { boolean, category, number } = await load("cells");
-        const read = (cell) => { try { return number(cell); } catch { return "refused"; } };
+        const inUnit = (c, unit) => { try { return number(c, unit); } catch { return "refused"; } };
+        const read = (cell) => [null, "°F", "KG"].map((unit) => inUnit(cell, unit));
         return JSON.stringify(JSON.parse(given).map((c) => [c, category(c), boolean(c), read(c)]));
         """,
         json.dumps(cells),
     )
-    expected = [[cell, _cells.category(cell), _cells.boolean(cell), number(cell)] for cell in cells]
+    expected = [
+        [c, _cells.category(c), _cells.boolean(c), [number(c, u) for u in (None, "°F", "KG")]]
+        for c in cells
+    ]
     assert json.loads(found, parse_int=float) == expected
