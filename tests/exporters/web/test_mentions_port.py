@@ -60,3 +60,26 @@ def test_the_page_finds_the_flags_and_statements_that_python_finds(tab, literal_
         assert not found or (shares == sorted(shares) and shares[-1] == pytest.approx(1))
         flagged += len(flags)
     assert flagged > 4
+
+
+def test_a_code_that_rests_on_a_denial_says_so_and_is_quoted_with_its_statement(tab):
+    page = tab.paste("There is lobar pneumonia. No pleural effusion.").page
+    assert (tab.standing["pneumonia"], tab.standing["effusion"]) == ("likely", "to_check")
+    assert page.inner_text("[data-label=effusion] .flag") == "Rests only on what the note denies"
+    assert page.inner_text("[data-label=effusion] q") == "No pleural effusion."
+    assert page.locator(".context").all_inner_texts() == ["denied"]
+    kept = tab.saved_file("#save_text").path().read_text(encoding="utf-8")
+    assert "effusion (Rests only on what the note denies)" in kept and "pleural" not in kept
+
+
+def test_a_long_note_shows_its_codes_and_then_progress_until_the_evidence_is_found(tab, make_notes):
+    tab.page.evaluate("""() => {
+        window.shares = [];
+        const note = ([{ target }]) => shares.push([target.value, "bars" in window]);
+        const watched = { attributeFilter: ["value"], subtree: true };
+        new MutationObserver(note).observe(document.querySelector("#assessment"), watched);
+    }""")
+    tab.paste(" ".join(make_notes(150, seed=6)["text"]))
+    shares, with_codes = zip(*tab.page.evaluate("shares"), strict=True)
+    assert len(shares) > 2 and shares == tuple(sorted(shares)) and all(with_codes)
+    assert tab.page.locator("mark").count() and tab.page.is_hidden("progress")

@@ -7,7 +7,7 @@ import { PRIVATE, element, fill } from "./elements.js";
 import { keepingCard } from "./keeping.js";
 import { showEvidence } from "./marking.js";
 import { noteVerdict, showVerdict, verdictBox } from "./verdict.js";
-import { columnWording } from "./wording.js";
+import { fieldWording } from "./wording.js";
 import { say } from "./words.js";
 
 const PAUSE_MS = 300;
@@ -41,14 +41,13 @@ export class Note {
       const rows = columns.length > 1 ? "4" : "8";
       const field = element("textarea", { ...PRIVATE, rows, dir: "auto", input });
       this.#record.set(column, (field.value = this.#record.get(column) ?? ""));
-      const wording =
-        columns.length > 1 || question.wording ? columnWording(question, column) : say("note");
+      const wording = fieldWording(this.#model, question, column);
       return element("label", {}, element("span", { class: "caption" }, wording), field);
     });
     const card = (id, ...children) =>
       element("section", { id, class: "card", "aria-label": say(id) }, ...children);
     const [verdict, progress, codes] = [verdictBox(), element("div"), element("div")];
-    const assessment = card("assessment", verdict, progress, codes);
+    const assessment = card("assessment", progress, verdict, codes);
     const [marks, keeping] = [card("evidence"), keepingCard(this, () => this.summary())];
     this.#parts = { assessment, verdict, progress, codes, marks, keeping };
     fill(main, card("note", labels), assessment, marks, keeping);

@@ -25,7 +25,8 @@ export function standing(model, prediction, covered, prior) {
   const { doubt, ruled_out: ruledOut, pipeline } = model.description;
   const [order, flagged] = [ranked(prediction), labelFlags(model, prediction)];
   const sure = covered && prediction.sure;
-  const clear = (label) => assigned[label] && 1 - probabilities[label] <= doubt;
+  const trusted = !recordFlags(prediction).length;
+  const clear = (label) => trusted && assigned[label] && 1 - probabilities[label] <= doubt;
   const isLikely = (label) => (sure ? sure.includes(label) : clear(label) && !flagged.has(label));
   // Being rare is not enough to be ruled out: the answers must speak against it, or it is remote.
   const limit = (label) => Math.min(ruledOut, Math.max(prior[label] / 2, ruledOut / 5));

@@ -11,7 +11,7 @@ export function translated(part, key) {
   return part.translations?.[language]?.[key] ?? part[key];
 }
 
-export function columnWording(question, column = question.name) {
+function columnWording(question, column = question.name) {
   const wording = translated(question, "wording");
   if (question.columns.length === 1) return wording ?? column;
   return wording ? `${wording}: ${column}` : column;
@@ -73,13 +73,22 @@ export function trainedRange(question) {
   return { low, high: withUnit(question, high) };
 }
 
-export function labelWording(model, label) {
-  return model.description.label_names[label] ?? model.labels[label];
+/** A coder needs the code as well as its name. */
+export function labelWording({ description, labels }, label) {
+  const [name, code] = [description.label_names[label], labels[label]];
+  const named = description.pipeline === "modn" || name.toLowerCase().includes(code.toLowerCase());
+  return named ? name : `${code} ${name}`;
+}
+
+/** A model's only note needs no name from its column. */
+export function fieldWording({ description: { questions, pipeline } }, question, column) {
+  const only = pipeline !== "modn" && questions.length === 1 && question.columns.length === 1;
+  return only && !question.wording ? say("note") : columnWording(question, column);
 }
 
 export function flagWording(model, [kind, name]) {
   const question = model.coder.questions.get(name);
-  const values = { kind, question: question ? columnWording(question) : name };
+  const values = { kind, question: question ? fieldWording(model, question) : name };
   if (kind === "out_of_range") Object.assign(values, trainedRange(question));
   return say(canSay(`flag_${kind}`) ? `flag_${kind}` : "flag_other", values);
 }
