@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 from .calibration import logistic
 from .coverage import Array, record_errors
 from .jackknife import groups, mean_interval
-from .metrics import f1, ranking, scores
+from .metrics import f1, ranking
 from .scored import Scored
 
 _MOST_WEIGHTS = 20_000_000  # held at one time
@@ -38,16 +38,23 @@ def scores_with_intervals(
     """``metrics.scores`` and more, with ``intervals`` beside the summary and beside each label."""
     summaries, labels = defaultdict(list), defaultdict(list)
     errors = record_errors(scored, unseen, "label")
+    judged = ~np.isnan(errors)
+    by_record = scored.outcome.record_scores(scored.targets, scored.probabilities)
     with np.errstate(invalid="ignore", divide="ignore"):
         for weights in _weights(patients, resamples):
             columns = zip(scored.targets.T, scored.probabilities.T, scored.assigned.T, strict=True)
             each = [label_scores(*column, weights) for column in columns]
             stacked = {name: np.stack([label[name] for label in each]) for name in each[0]}
-            for name, values in _summary(stacked, errors, scored.abstain, weights).items():
+            means = {
+                name: values @ weights / (judged @ weights) for name, values in by_record.items()
+            }
+            for name, values in (
+                _summary(stacked, errors, scored.abstain, weights) | means
+            ).items():
                 summaries[name].append(values)
             for name in stacked.keys() - {"hits", "alarms", "misses"}:
                 labels[name].append(stacked[name])
-    result = scores(scored.targets, scored.probabilities, scored.assigned, scored.labels)
+    result = scored.scores()
     summary = {name: np.hstack(parts) for name, parts in summaries.items()}
     result |= _estimates({name: values[: resamples + 1] for name, values in summary.items()})
     draws = {name: np.hstack(labels[name])[:, : resamples + 1] for name in sorted(labels)}

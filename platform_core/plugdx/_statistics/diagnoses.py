@@ -12,23 +12,18 @@ _LEAST = 1e-7  # the probability that a diagnosis is given for the log loss, if 
 
 
 def record_scores(targets: Array, probabilities: Array) -> dict[str, Array]:
-    """For each record whose diagnosis is known, the values whose means are the scores."""
+    """Each record's part in each score; 0 where its diagnosis is unknown."""
     known = (targets == 1).any(axis=1)
-    truth, probabilities = (targets[known] == 1).argmax(axis=1), probabilities[known]
+    truth, probabilities = (targets == 1).argmax(axis=1), probabilities.astype(float)
     own = probabilities[np.arange(len(truth)), truth][:, None]
     earlier = np.arange(targets.shape[1]) < truth[:, None]  # a tie goes to the first label
     ahead = ((probabilities > own) | (earlier & (probabilities == own))).sum(axis=1)
-    listed = own[:, 0] > 0
+    listed = known & (own[:, 0] > 0)
     return {
         "top1": listed & (ahead < 1),
         "top3": listed & (ahead < 3),
-        "log_loss": -np.log(own[:, 0].astype(float).clip(_LEAST)),
+        "log_loss": known * -np.log(own[:, 0].clip(_LEAST)),
     }
-
-
-def mean_scores(targets: Array, probabilities: Array) -> dict[str, float | None]:
-    each = record_scores(targets, probabilities)
-    return {name: float(values.mean()) if len(values) else None for name, values in each.items()}
 
 
 def shares(targets: Array, probabilities: Array, assigned: Array, labels: Sequence[str]) -> Scores:

@@ -10,7 +10,7 @@ from plugdx_runtime.internal import Decision, OneDiagnosis, Scores
 from .._records.schema import Schema, ThresholdRule
 from . import multinomial
 from .calibration import Array, blend_weights, platt, sigmoid
-from .diagnoses import mean_scores
+from .diagnoses import record_scores
 from .metrics import scores
 from .thresholds import choose_thresholds
 
@@ -65,7 +65,13 @@ class Outcome(Decision):
     def scores(
         self, targets: Array, probabilities: Array, assigned: Array, labels: Sequence[str]
     ) -> Scores:
-        return scores(targets, probabilities, assigned, labels)
+        judged, each = np.isfinite(targets).any(axis=1), self.record_scores(targets, probabilities)
+        means = {k: float(v[judged].mean()) if judged.any() else None for k, v in each.items()}
+        return scores(targets, probabilities, assigned, labels) | means
+
+    def record_scores(self, targets: Array, probabilities: Array) -> dict[str, Array]:
+        """Its own further scores, each a mean over records: every record's part in them."""
+        return {}
 
     def thresholds(self, rule: ThresholdRule, probabilities: Array, targets: Array) -> Array:
         return choose_thresholds(rule, probabilities, targets)
@@ -123,12 +129,8 @@ class Diagnosis(OneDiagnosis, Outcome):
     def bound_to(self, labels: Array) -> Array:
         return np.ones_like(labels)
 
-    def scores(
-        self, targets: Array, probabilities: Array, assigned: Array, labels: Sequence[str]
-    ) -> Scores:
-        return super().scores(targets, probabilities, assigned, labels) | mean_scores(
-            targets, probabilities
-        )
+    def record_scores(self, targets: Array, probabilities: Array) -> dict[str, Array]:
+        return record_scores(targets, probabilities)
 
     def thresholds(self, rule: ThresholdRule, probabilities: Array, targets: Array) -> Array:
         return np.zeros(targets.shape[1])

@@ -99,3 +99,30 @@ def test_labels_keep_their_meaning_and_point_to_diagnosis(make_cases):
 def test_a_threshold_is_refused(diagnosis_config, tmp_path):
     with pytest.raises(UserError, match="'threshold' is for yes/no labels"):
         plugdx.train({**diagnosis_config, "threshold": {"sensitivity": 0.9}}, tmp_path / "model")
+
+
+def test_the_report_gives_ranks_confusion_and_shares(diagnosis_model, make_cases, tmp_path):
+    cases = make_cases(150, seed=2)
+    cases.loc[:2, "cause"] = ["Seen by Dr Adeyemi", "measles", None]
+    with pytest.warns(DataWarning, match="does not know"):
+        metrics = plugdx.evaluate(diagnosis_model, cases, tmp_path, resamples=50)
+    cases = cases.dropna(subset="cause")
+    found = diagnosis_model.predict(cases)
+    low, high = metrics["intervals"]["top1"]
+    assert (
+        low < metrics["top1"] == pytest.approx((found.labels == cases.cause).mean())
+        and metrics["top1"] < high
+    )
+    assert metrics["top3"] == pytest.approx(147 / 149)
+    assert (
+        metrics["confusion"]["malaria"]
+        == found.labels[cases.cause == "malaria"].value_counts().to_dict()
+    )
+    assert metrics["shares"]["(not in the model)"]["true"] == pytest.approx(2 / 149)
+    assert metrics["shares"]["malaria"]["mean_probability"] == pytest.approx(found.p_malaria.mean())
+    listed = [
+        cause in some.split("|")
+        for cause, some in zip(cases.cause, found.differential, strict=True)
+    ]
+    assert metrics["differential"]["observed"] == pytest.approx(np.mean(listed))
+    assert "Confusion matrix" in (tmp_path / "report.html").read_text()

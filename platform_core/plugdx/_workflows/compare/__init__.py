@@ -13,7 +13,6 @@ from ..._config.file import ConfigSource
 from ..._records.records import Records
 from ..._statistics.bootstrap import scores_with_intervals
 from ..._statistics.coverage import record_errors, risk_coverage
-from ..._statistics.diagnoses import mean_scores
 from ..._statistics.outcome import Diagnosis
 from ..._statistics.scored import Scored
 from ..._tables import write_table
@@ -119,6 +118,5 @@ def _scores(test: Records, scored: Scored) -> dict[str, float | None]:
     curve = risk_coverage(scored.risk, record_errors(scored))
     found["aurc"] = float(curve.mean()) if len(curve) else None
     if isinstance(scored.outcome, Diagnosis):
-        found |= mean_scores(scored.targets, scored.probabilities)
         del found["micro_f1"], found["average_precision"], found["brier"]
     return {key: found[key] for key in SCORES if key in found}

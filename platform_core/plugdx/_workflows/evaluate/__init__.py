@@ -27,6 +27,7 @@ from .audit import ALMOST_PERFECT, audit
 from .card import cautions, model_card
 from .coding import coding_scores
 from .consultations import by_questions_asked, course
+from .diagnoses import diagnosis_scores, draw_diagnoses
 from .figures import draw_course, draw_figures
 
 
@@ -72,7 +73,7 @@ def evaluate(
     metrics = _measure(stored, records, groups, resamples)
     for caution in metrics["warnings"]:
         warnings.warn(caution, DataWarning, stacklevel=2)
-    figures = draw_figures(metrics)
+    figures = draw_figures(metrics) | draw_diagnoses(metrics)
 
     def page(drawn: str | None) -> str:
         extras = {"course": drawn, "fewest": FEWEST_PATIENTS, "almost_perfect": ALMOST_PERFECT}
@@ -100,6 +101,7 @@ def _measure(
         "resamples": resamples,
         "unlabelled": int((~judged).sum()),
         **scores(judged),
+        **diagnosis_scores(model, scored.take(judged)),
         **coding_scores(model, scored.take(judged)),
         "risk_coverage": risk_coverage_curve(scored, unseen),
         "by": {
