@@ -81,7 +81,7 @@ def paper(data: Path, scratch: Path) -> Rows:
 
 
 def evidence(data: Path, scratch: Path) -> Rows:
-    """The default on 50 CodiEsp test notes: an assigned code's mean probability"""
+    """The default on 50 CodiEsp test notes: an assigned code's mean probability, and the time"""
     corpus, chance = Corpus.read(data / "codiesp_en"), np.random.default_rng(0)
     plugdx.train(corpus.config(), scratch / "evidence")
     model, found = plugdx_runtime.load(scratch / "evidence"), []
@@ -93,13 +93,28 @@ def evidence(data: Path, scratch: Path) -> Rows:
             notes = [{"text": without(note, cuts)} for cuts in ([], drawn, given)]
             found.append([row[f"p_{label}"] for row in model.predict(notes)])
     whole, drawn, given = np.array(found).T
+    words = " ".join(corpus.splits["test"].text).split(" ")
     yield {
         "Codes": len(found),
         "Whole note": f"{whole.mean():.3f}",
         "Without random spans as long": f"{drawn.mean():.3f}",
         "Without its evidence": f"{given.mean():.3f}",
         "Codes that fall further without evidence": f"{(given < drawn).mean():.1%}",
+        **{
+            f"CPU s, {n} words": evidence_seconds(scratch / "evidence", words, n)
+            for n in (400, 4000)
+        },
     }
+
+
+def evidence_seconds(folder: Path, words: list[str], length: int) -> str:
+    """The mean over notes of one length, which are cut from the same 12,000 words."""
+    model = plugdx_runtime.load(folder, threads=1)
+    notes = [" ".join(words[at : at + length]) for at in range(0, 12_000, length)]
+    start = time.process_time()
+    for note in notes:
+        model.evidence({"text": note})
+    return f"{(time.process_time() - start) / len(notes):.3f}"
 
 
 def without(note: str, spans: list[tuple[int, int]]) -> str:
