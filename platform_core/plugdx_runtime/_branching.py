@@ -6,10 +6,11 @@ page has a port of this module.
 """
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from graphlib import TopologicalSorter
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ from ._rules import impossible
 from ._trees import UNKNOWN, Value, equal, evaluate, references
 
 _Values = dict[str, list[Value]]
+_Masks = Mapping[str, NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,11 @@ class Followed:
 
     columns: Mapping[str, Column]
     """Without the answers that are forbidden, and with those that are calculated."""
-    forbidden: Mapping[str, NDArray[np.bool_]]
-    applies: Mapping[str, NDArray[np.bool_]]
+    forbidden: _Masks
+    applies: _Masks
     """For each question with a rule: where an empty answer would be a gap."""
+    given: Mapping[str, list[Value]]
+    """The answers as rules read them."""
 
 
 def depends_on(question: QuestionEntry) -> list[str]:
@@ -56,14 +60,14 @@ class Branching:
     def follow(self, columns: Mapping[str, Column], size: int) -> Followed:
         """Apply the rules to ``size`` records."""
         given, columns = self._given(columns, size), dict(columns)
-        _, shown = self._settle(given, blank=self._questions)
+        _, shown = self._settle(given, dict.fromkeys(given, np.ones(size, bool)))
         hidden = {}
         for name in self._needs:
             if (unasked := self._unasked(name)) is not None:
                 hidden[name] = ~shown[name] & np.array([v == unasked for v in given[name]], bool)
                 rows = zip(given[name], hidden[name].tolist(), strict=True)
                 given[name] = [None if gone else value for value, gone in rows]
-        values, allowed = self._settle(given, blank=())
+        values, allowed = self._settle(given, {})
         forbidden, applies = {}, {}
         for name in self._needs:
             question = self._questions[name]
@@ -75,16 +79,15 @@ class Branching:
             if question.get("calculation") is not None:
                 columns[name] = _calculated(question, columns.get(name), values[name], answered)
                 applies[name] = answered & allowed[name]
-        return Followed(columns, forbidden, applies)
+        return Followed(columns, forbidden, applies, given)
 
-    def waiting(
-        self, columns: Mapping[str, Column], size: int, skipped: Collection[str] = ()
-    ) -> dict[str, list[frozenset[str]]]:
+    def waiting(self, followed: Followed, closed: _Masks) -> dict[str, list[frozenset[str]]]:
         """For each question with a rule, the questions to ask next on its account in each record.
 
         That is itself if it can be asked now, and none if it is settled or does not apply.
+        ``closed`` says where a question was asked, so that it is blank if it has no answer.
         """
-        values, _ = self._settle(self._given(columns, size), blank=skipped)
+        values, _ = self._settle(followed.given, closed)
         return {
             name: [value if isinstance(value, frozenset) else UNKNOWN for value in values[name]]
             for name in self._needs
@@ -105,15 +108,18 @@ class Branching:
                 given[name] = [None] * size
         return given
 
-    def _settle(
-        self, given: _Values, blank: Collection[str]
-    ) -> tuple[_Values, dict[str, NDArray[np.bool_]]]:
-        """Each question's value, and whether it may apply. Only ``blank`` ones stay unanswered."""
+    def _settle(self, given: Mapping[str, list[Value]], closed: _Masks) -> tuple[_Values, _Masks]:
+        """Each question's value, and whether it may apply. What is not closed may be answered."""
         values: _Values = {}
         allowed = {}
         for name, question in self._questions.items():
-            empty = None if name in blank else frozenset([name])
-            values[name] = [empty if value is None else value for value in given[name]]
+            itself = frozenset([name])
+            rows = zip(
+                given[name],
+                closed[name].tolist() if name in closed else repeat(False),
+                strict=False,
+            )
+            values[name] = [itself if v is None and not is_closed else v for v, is_closed in rows]
             if (needs := self._needs.get(name)) is not None:
                 step = cache(partial(_step, question, needs))
                 steps = list(map(step, values[name], *(values[other] for other in needs)))
@@ -141,8 +147,7 @@ def _step(
     holds = True if when is None else evaluate(when, answers)
     if not (holds or holds == UNKNOWN):
         return None, False
-    is_given = own is not None and not isinstance(own, frozenset)
-    if is_given or (own is None and calculation is None):
+    if not isinstance(own, frozenset) and (own is not None or calculation is None):
         return own, True
     if holds and isinstance(holds, frozenset):
         return holds, True

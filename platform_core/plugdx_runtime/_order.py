@@ -33,6 +33,7 @@ class AskingOrder:
         for place in TopologicalSorter(before).static_order():
             depths[place] = 1 + max((depths[other] for other in before[place]), default=-1)
             levels[depths[place]].append(place)
+        self._depths = {name: depths[place] for name, place in places.items()}
         self._levels = []
         for depth in range(1, len(levels)):
             width = max(len(before[place]) for place in levels[depth])
@@ -55,6 +56,13 @@ class AskingOrder:
         dealt = np.empty_like(draws)
         np.put_along_axis(dealt, ranks, np.sort(np.where(answered, draws, 1), axis=1), axis=1)
         return self._after(dealt * answered, np.maximum)
+
+    def ranks(self, names: Sequence[str]) -> dict[str, tuple[float, int]]:
+        """Keys that sort these questions much as they stand, but each after its openers."""
+        draws = {name: (place + 1) / (len(names) + 1) for place, name in enumerate(names)}
+        own = np.array([[draws.get(name, 0) for name in self._depths]])
+        turns = draws | dict(zip(self._depths, self.turns(own, own > 0)[0].tolist(), strict=True))
+        return {name: (turns[name], self._depths.get(name, 0)) for name in names}
 
     def _after(self, own: NDArray[Any], combine: np.ufunc) -> NDArray[Any]:
         for places, before in self._levels:

@@ -45,3 +45,10 @@ def test_thinning_keeps_no_answer_without_those_it_depends_on_and_as_many_as_bef
 def test_without_rules_the_draws_stay_as_they_are():
     draws = np.random.default_rng(0).random((3, 2))
     assert AskingOrder([question("a"), question("b")]).turns(draws, draws > 0) is draws
+
+
+def test_one_order_for_a_whole_batch_puts_openers_first():
+    names = ["weeks", "deep", "age", "days", "a note", "fever"]
+    order = sorted(names, key=AskingOrder(QUESTIONS).ranks(names).get)
+    assert order.index("fever") < order.index("days") < min(map(order.index, ("deep", "weeks")))
+    assert sorted(names, key=AskingOrder([question("age")]).ranks(names).get) == names

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from plugdx_registry.internal import Kind
-from plugdx_runtime.internal import Keys, TextEntry
+from plugdx_runtime.internal import AskingOrder, Keys, TextEntry
 
 from .._config.pipeline import Pipeline
 from .._plugins.lookup import Configured, choose
-from .._records.schema import Question, Schema
+from .._records.schema import Question, Schema, entry_of
 from .._records.text_inputs import entries_by_id
 from .._statistics.outcome import Outcome, outcome_of
 from ..parts import Part, Slot
@@ -110,6 +110,10 @@ class Setting:
     def table_questions(self) -> tuple[Question, ...]:
         """The columns of the graph's input ``answers``."""
         return tuple(question for question in self.schema.questions if question.kind != "text")
+
+    @cached_property
+    def asking_order(self) -> AskingOrder:
+        return AskingOrder([entry_of(question) for question in self.table_questions])
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plugdx_runtime.internal import Coded, Coder, Rows, TextCoder, pad
+from plugdx_runtime.internal import AskingOrder, Coded, Coder, Rows, TextCoder, pad
 
 from .._records.records import Records
 from .._records.schema import entry_of
@@ -32,6 +32,7 @@ class Examples:
     _coded: Coded
     _answers: Answers
     _targets: Tensor
+    _order: AskingOrder
 
     @classmethod
     def of(cls, records: Records, setting: Setting, device: torch.device) -> "Examples":
@@ -39,7 +40,7 @@ class Examples:
         raw = torch.from_numpy(np.ascontiguousarray(coded.answers)).to(device)
         answers = Scaling(setting.table_questions).to(device)({"answers": raw}).answers
         targets = torch.from_numpy(records.targets).to(device)
-        return cls(np.arange(len(records)), coded, answers, targets)
+        return cls(np.arange(len(records)), coded, answers, targets, setting.asking_order)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -66,7 +67,9 @@ class Examples:
         """The same records, each some way into its consultation; every call gives the same."""
         chance = np.random.default_rng(0)
         share = chance.random((len(self._coded), 1))
-        asked = torch.from_numpy(chance.random(self._coded.answers.shape) < share).to(self.device)
+        answered = ~np.isnan(self._coded.answers)
+        turns = self._order.turns(chance.random(answered.shape), answered)
+        asked = torch.from_numpy(turns < share).to(self.device)
         answers = Answers(self._answers.values * asked, self._answers.answered & asked)
         return replace(self, _answers=answers)
 

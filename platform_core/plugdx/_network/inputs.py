@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from plugdx_runtime.internal import AskingOrder
+
 from .._records.schema import Question
 from ..parts import Answers, Text
 
@@ -18,11 +20,14 @@ class Inputs:
     answers: Answers
     texts: Mapping[str, Text]
 
-    def thinned(self) -> "Inputs":
+    def thinned(self, order: AskingOrder) -> "Inputs":
         """Each record with a random share of its answers not yet asked."""
         values = self.answers.values
         share = torch.rand(len(values), 1, device=values.device)
-        kept = self.answers.answered & (torch.rand_like(values) < share)
+        answered, turns = self.answers.answered, torch.rand_like(values)
+        if order:
+            turns = values.new_tensor(order.turns(turns.cpu().numpy(), answered.cpu().numpy()))
+        kept = answered & (turns < share)
         texts = {}
         for name, text in self.texts.items():
             asked = torch.rand_like(share) < share

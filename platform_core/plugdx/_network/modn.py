@@ -20,6 +20,7 @@ _TERM_SIZE = 4
 class _Step:
     """One question's turn. Records that do not answer it keep their state."""
 
+    question: str
     level: int
     answered: Tensor  # [batch, 1]
     update: Callable[[Tensor], Tensor]
@@ -113,7 +114,7 @@ class MoDN(Member):
 
     def _thinned(self, inputs: Inputs) -> tuple[Tensor, Tensor, list[int], Tensor]:
         """Two steps: some way into the consultation, and its end."""
-        both = inputs.thinned().followed_by(inputs)
+        both = inputs.thinned(self.setting.asking_order).followed_by(inputs)
         states = self.state(both).values.unflatten(0, (2, -1)).transpose(0, 1)
         encoded = both.answers.answered.unflatten(0, (2, -1)).transpose(0, 1)
         shares = states.new_tensor([self.blueprint.thinned, 1 - self.blueprint.thinned])
@@ -124,7 +125,9 @@ class MoDN(Member):
     ) -> tuple[Tensor, Tensor, list[int], Tensor]:
         """The initial state, then a step for each question, shuffled within its level."""
         order = torch.randperm(len(steps)).tolist() if self.training else range(len(steps))
-        steps = sorted((steps[index] for index in order), key=lambda step: step.level)
+        steps = [steps[index] for index in order]
+        turns = self.setting.asking_order.ranks([step.question for step in steps])
+        steps.sort(key=lambda step: (step.level, turns[step.question]))
         answered = inputs.answers.answered
         states = [self.initial.expand(len(answered), -1)]
         for step in steps:
@@ -147,12 +150,14 @@ class MoDN(Member):
             given, questions = self.encoder_input(index, inputs), encoder.slot.questions
             if isinstance(given, Text):
                 vector = self.fittings[index](encoder(given))
-                steps.append(_Step(questions[0].level, _written(given), vector.add))
+                steps.append(
+                    _Step(questions[0].name, questions[0].level, _written(given), vector.add)
+                )
                 continue
             vectors, answered = encoder(given).unbind(1), given.answered.split(1, dim=1)
             for place, question in enumerate(questions):
                 update = partial(_update, encoder, vectors[place], place)
-                steps.append(_Step(question.level, answered[place], update))
+                steps.append(_Step(question.name, question.level, answered[place], update))
         return steps
 
 

@@ -30,7 +30,6 @@ export class Branching {
   follow(original, skipped = new Set()) {
     const record = new Map(original);
     const given = new Map([...this.#ordered].map(([name, q]) => [name, read(q, record.get(name))]));
-    const next = this.#settle(given, skipped).values;
     const shown = this.#settle(given, this.#ordered).allowed;
     for (const [name, question] of this.#ordered) {
       // What a file may hold for a question that was never shown: no tick, or its `blank`.
@@ -41,6 +40,7 @@ export class Branching {
       }
     }
     const { values, allowed } = this.#settle(given, new Set());
+    const next = this.#settle(given, new Set([...skipped, ...original.keys()])).values;
     const [forbidden, calculated, offered, waiting] = [[], [], new Set(), new Map()];
     for (const [name, question] of this.#all) {
       if (!hasRule(question)) {
@@ -57,7 +57,7 @@ export class Branching {
         record.set(name, result);
       }
       const waits = next.get(name);
-      if (!isWaiting(waits) || original.has(name)) continue;
+      if (!isWaiting(waits)) continue;
       if (waits.has(name)) offered.add(name);
       else waiting.set(name, waits);
     }
@@ -94,7 +94,8 @@ function read(question, text) {
   }
   try {
     const value = number(text, question.unit);
-    return Number.isNaN(value) ? null : value;
+    const [least, most] = [question.min ?? -Infinity, question.max ?? Infinity].map(Math.fround);
+    return Math.fround(value) >= least && Math.fround(value) <= most ? value : null;
   } catch (error) {
     if (error instanceof BadCell) return spell(text); // the coder refuses it, and says why
     throw error;

@@ -3,6 +3,7 @@
 // A record is a Map from column to text. The page offers a question's own categories, so it has
 // no need of their other spellings.
 
+import { Branching } from "./branching.js";
 import { BadCell, category, fold, number, spell } from "./cells.js";
 
 /** The graph's value for a numeric or categorical answer (NaN for none), and its flag. */
@@ -30,11 +31,13 @@ export class Coder {
     this.questions = new Map(questions.map((question) => [question.name, question]));
     this.answers = questions.filter((question) => question.kind !== "text");
     this.texts = texts;
+    this.branching = new Branching(questions);
   }
 
   /** A record as the graph sees it. Each flag is [kind, question]. */
-  code(record) {
-    const flags = [];
+  code(given) {
+    const { record, forbidden } = this.branching.follow(given);
+    const flags = forbidden.map((name) => ["does_not_apply", name]);
     const answers = Float32Array.from(this.answers, (question) => {
       const { value, flag } = codeAnswer(question, record.get(question.name));
       if (flag) flags.push([flag, question.name]);
