@@ -28,7 +28,7 @@ from plugdx._plugins.lookup import choose
 from plugdx._records.records import read_records
 from plugdx._records.splits import holdout
 from plugdx._statistics.coverage import risk_coverage
-from plugdx._statistics.risk_control import Promise
+from plugdx._statistics.guarantees.cutoff import highest_cutoff
 
 INPUTS = ("confidences", "probabilities", "logits", "state")
 VARIANTS = {
@@ -110,12 +110,14 @@ def certified(results: dict[str, list[Trial]]) -> Iterator[list[str]]:
     chance = np.random.default_rng(0)
     for (name, each), error in product(results.items(), RISKS):
         for risk in RISKS[error]:
-            promise, coverages, checks = Promise(risk, 0.95, error), [], []
+            coverages, checks = [], []
             for one, _ in product(each, range(DRAWS)):
                 order = chance.permutation(len(one.errors[error]))
                 risks, errors = one.risks["confidence"][order], one.errors[error][order]
-                coverages.append(np.mean(risks <= (promise.cutoff(risks, errors) or -1)))
-                cutoff = promise.cutoff(risks[::2], errors[::2]) or -1
+                coverages.append(
+                    np.mean(risks <= (highest_cutoff(risks, errors, risk, 0.95) or -1))
+                )
+                cutoff = highest_cutoff(risks[::2], errors[::2], risk, 0.95) or -1
                 checks += errors[1::2][risks[1::2] <= cutoff].tolist()
             granted, coverage = np.mean(np.array(coverages) > 0), np.mean(coverages)
             check = f"{np.mean(checks):.1%}" if checks else "-"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _cells
 from ._absent import absent_flags
 from ._answers import BadCell, Column
+from ._certificate import sure_labels
 from ._coding import Coded, Coder, Feed
 from ._entries import Description, Record
 from ._errors import DataWarning, UserError
@@ -24,7 +25,7 @@ from ._text import TextCoder
 #: Gives the named outputs of a graph for its inputs; None names them all.
 RunGraph = Callable[[Sequence[str] | None, Feed], list[NDArray[np.float32]]]
 
-_OUTPUTS = {"labels", "risk", "abstain", "flags", "evidence"}
+_OUTPUTS = {"labels", "sure", "risk", "abstain", "flags", "evidence"}
 _OUTPUTS |= {"ranking", "ranking_p", "differential", "sure"}
 
 
@@ -169,10 +170,16 @@ class Engine:
             **self._probabilities(coded, probabilities, top),
             "labels": _joined(self.labels, given),
             **self._differential(coded, probabilities),
+            **self._sure(coded, probabilities),
             "risk": risk,
             "abstain": abstain,
             "flags": _joined(list(flags), np.stack(list(flags.values()), axis=1)),
         }
+
+    def flagged(self, coded: Coded, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """The records that go to a person under any certificate."""
+        retired = np.any([*self._retired_flags(coded, probabilities).values()], axis=0)
+        return coded.flagged | retired | (not self.description.get("learned", True))
 
     def _retired_flags(
         self, coded: Coded, probabilities: NDArray[np.float32]
@@ -197,6 +204,14 @@ class Engine:
             names.append("|".join(self.labels[place] for place in places))
             values.append("|".join(f"{p:.6g}" for p in row[places]))
         return {"ranking": np.array(names, object), "ranking_p": np.array(values, object)}
+
+    def _sure(self, coded: Coded, probabilities: NDArray[np.float32]) -> dict[str, Column]:
+        """After ``certify --precision``. A flagged record goes to a person whole."""
+        if "sure" not in self.description:
+            return {}
+        offered = self.given(coded, probabilities) & ~self.flagged(coded, probabilities)[:, None]
+        limits = self.description["sure"], self.description["most_sure"]
+        return {"sure": _joined(self.labels, sure_labels(probabilities, offered, *limits))}
 
     def _differential(self, coded: Coded, probabilities: NDArray[np.float32]) -> dict[str, Column]:
         """For one diagnosis. A record that gets no label gets no list either."""

@@ -94,6 +94,8 @@ class Description(TypedDict):
     thresholds: list[float]
     cutoff: float | None
     coverage: NotRequired[float]
+    sure: NotRequired[float]
+    most_sure: NotRequired[int]
     decoded: dict[str, tuple[int, int]]
     learned: NotRequired[bool]
 
@@ -105,10 +107,19 @@ class PluginEntry(TypedDict):
     version: str
 
 
+class SketchEntry(TypedDict):
+    """Noisy counts: ``counters`` as signed bytes in base 64, and the records that occur twice."""
+
+    counters: str
+    pairs: int
+
+
 class DataEntry(TypedDict):
     digest: str
     records: int
     patients: int
+    questions: NotRequired[int]
+    sketch: NotRequired[SketchEntry]
     positives: NotRequired[dict[str, int]]
 
 

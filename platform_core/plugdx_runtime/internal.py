@@ -15,6 +15,7 @@ from ._cells import (
     says_nothing,
     spell,
 )
+from ._certificate import sure_labels, uncertified
 from ._coding import Coded, Coder, Feed, Rows, join_fields, pad
 from ._engine import Engine
 from ._entries import (
@@ -29,6 +30,7 @@ from ._entries import (
     Record,
     SchemaEntry,
     Scores,
+    SketchEntry,
     TextEntry,
 )
 from ._evidence import evidence
@@ -95,6 +97,7 @@ __all__ = [
     "Rows",
     "SchemaEntry",
     "Scores",
+    "SketchEntry",
     "TextCoder",
     "TextEntry",
     "Tree",
@@ -131,6 +134,8 @@ __all__ = [
     "references",
     "says_nothing",
     "spell",
+    "sure_labels",
     "terms",
     "tokens",
+    "uncertified",
 ]

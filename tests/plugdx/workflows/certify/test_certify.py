@@ -108,7 +108,7 @@ def test_the_validation_file_is_refused(deeptag_model, deeptag_config, tmp_path)
 
 def test_a_patient_counts_once(modn_model, make_visits, tmp_path):
     repeated = pd.concat([make_visits(200, seed=1)] * 5)
-    model = plugdx.certify(modn_model, repeated, tmp_path, risk=0.6, patient="child")
+    model = plugdx.certify(modn_model, repeated, tmp_path, risk=0.45, patient="child")
     assert model.manifest["certificate"]["records"] == 200
     assert "one record of each patient" in model.manifest["certificate"]["assumption"]
 
@@ -126,8 +126,9 @@ def test_a_code_on_a_codeless_note_and_a_missed_new_code_are_errors(
     deeptag_model, make_notes, tmp_path, labels
 ):
     notes = make_notes(200, seed=2).query("labels != ''")
-    notes = notes.assign(labels=labels and notes.labels + f"|{labels}")
-    with pytest.raises(plugdx.UserError, match="wrong too often"):
+    changed = labels and notes.labels + f"|{labels}"
+    notes = notes.assign(labels=notes.labels.mask(notes.index % 2 == 0, changed))
+    with pytest.raises(plugdx.UserError, match="too little evidence"):
         plugdx.certify(deeptag_model, notes, tmp_path, risk=0.1)
 
 
@@ -135,7 +136,7 @@ def test_unknown_labels_are_never_taken_for_right_ones(modn_model, make_visits, 
     visits = make_visits(300, seed=1)
     visits.loc[:99, "dx_malaria"] = visits.loc[:49, "dx_pneumonia"] = np.nan
     with pytest.warns(plugdx.DataWarning, match="left out 50 records"):
-        model = plugdx.certify(modn_model, visits, tmp_path, risk=0.6)
+        model = plugdx.certify(modn_model, visits, tmp_path, risk=0.45)
     assert model.manifest["certificate"]["records"] == 250
     assert "Some labels were unknown" in model.manifest["certificate"]["assumption"]
 

@@ -1,0 +1,71 @@
+"""Finds which labels can be called sure at a promised precision.
+
+The unit of evidence is the record, since its labels may be right or wrong together. So a record's
+sure labels are limited in number: otherwise a kind of record too rare to have been seen could hold
+any number of wrong ones, and no sample could prove anything. Each one more that is allowed costs
+the test about three errors.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from .testing import Array, p_value, proved
+
+_MIDDLE = -0.8
+"""In log odds above the promise: about where a calibrated model has most to show."""
+
+
+class Sure(NamedTuple):
+    """A record's likeliest labels are sure from ``probability``, up to ``most`` of them."""
+
+    probability: float
+    most: int
+
+
+def most_to_try(precision: float, records: int, labels_each: float) -> int:
+    """The limit whose cost matches the chance spread of the errors; it fades as records grow."""
+    return math.ceil(0.55 * math.sqrt(records * labels_each * precision * (1 - precision))) or 1
+
+
+def most_sure(
+    ranked: Array, wrong: Array, most: int, precision: float, confidence: float
+) -> Sure | None:
+    """Of the settings that the records prove, the one that makes most labels sure.
+
+    Both arrays are ``[record, rank]``. ``ranked`` holds falling probabilities, and a negative one
+    where a record has no more labels. No limit above ``most`` is tried.
+    """
+    settings, starts = zip(*_settings(precision, most), strict=True)
+
+    def sure(setting: Sure) -> Array:
+        return ranked[:, : setting.most] >= np.float32(setting.probability)
+
+    def tested(place: int) -> float:
+        chosen, limit = sure(settings[place]), settings[place].most
+        excess = (chosen & wrong[:, :limit]).sum(axis=1) - (1 - precision) * chosen.sum(axis=1)
+        return p_value(*np.unique(excess, return_counts=True), precision * limit)
+
+    found = [settings[place] for place in proved(tested, np.array(starts), confidence)]
+    return max(found, key=lambda setting: sure(setting).sum(), default=None)
+
+
+def _settings(precision: float, most: int) -> list[tuple[Sure, int]]:
+    """In the order of testing, each with the share of a sequence that starts at it.
+
+    The main sequence starts with one label at a middling probability, raises the limit, and then
+    lowers the probability. Those before it serve a model that is too confident, and the last one
+    that is too timid.
+    """
+    stricter = [
+        (odds, math.ceil(most * min(1, 2 ** -(odds + 0.5))), {0: 1, 20: 3}.get(step, 0))
+        for step, odds in enumerate(np.arange(3, _MIDDLE + 0.05, -0.1))
+    ]
+    wider = [(_MIDDLE, limit, 15 * (limit == 1)) for limit in range(1, most + 1)]
+    lower = [(_MIDDLE - step / 25, most, int(step == 35)) for step in range(1, 250)]
+    return [
+        (Sure(float(np.float32(expit(logit(precision) + odds))), limit), share)
+        for odds, limit, share in (*stricter, *wider, *lower)
+    ]

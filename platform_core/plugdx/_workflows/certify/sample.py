@@ -1,0 +1,54 @@
+"""The records that a promise is judged on: one for each patient, beside the model's predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._model.predictor import StoredModel
+from ..._model.scoring import predict_records
+from ..._records.records import Records
+from ..._statistics.coverage import Array
+from ..._statistics.scored import Scored
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Independent records in random order, each with at least one known label."""
+
+    model: StoredModel
+    scored: Scored
+    flagged: Array
+    """The records that go to a person, whatever their risk."""
+    assumptions: tuple[str, ...]
+    """What must be true of new records for a promise to carry to them, as sentences."""
+
+    @classmethod
+    def of(cls, model: StoredModel, records: Records) -> "Sample":
+        chance = np.random.default_rng(0)
+        rows = chance.permutation(np.flatnonzero(~np.isnan(records.targets).all(axis=1)))
+        _, firsts = np.unique(records.patients[rows], return_index=True)
+        # Shuffled again: a patient with many records tends to come early in the first order.
+        drawn = records.take(chance.permutation(rows[np.sort(firsts)]))
+        assumptions = [
+            "New records come from the same source as those used to certify, and are as complete."
+        ]
+        if len(drawn) < len(rows):
+            assumptions.append("The rate is for one record of each patient.")
+        if np.isnan(drawn.targets).any():
+            assumptions.append(
+                "Some labels were unknown, and errors in such labels are not counted."
+            )
+        scored, coded = (
+            predict_records(model.engine, drawn),
+            model.engine.code(drawn.columns, len(drawn)),
+        )
+        flagged = model.engine.flagged(coded, scored.probabilities[:, : len(model.labels)])
+        return cls(model, scored, flagged, tuple(assumptions))
+
+    def __len__(self) -> int:
+        return len(self.flagged)
+
+    @property
+    def unseen(self) -> int:
+        """How many labels come last in ``scored`` because the model lacks them."""
+        return len(self.scored.labels) - len(self.model.labels)
