@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ settings.load_profile("quick")
 class FastOnly:
     """Skips a test as soon as it needs a browser, starts a program, or trains a model.
 
-    The two models that all tests share are still trained, once.
+    The models that this file shares are still trained, once.
     """
 
     _shared = False
@@ -39,12 +40,14 @@ class FastOnly:
 
         self._skip_at(patch, PlaywrightContextManager, "__enter__", lambda _: True)
         self._skip_at(patch, Member, "prepare", lambda *_, **__: not self._shared)
-        # Libraries also start small system tools, as they are imported.
         self._skip_at(patch, subprocess.Popen, "__init__", self._is_ours)
 
     @staticmethod
-    def _is_ours(_, args, *__, **___):
-        return sys.prefix in str(args) or "mlflow" in str(args)
+    def _is_ours(*_, **__):
+        """Libraries start small system tools of their own."""
+        callers = (frame.f_globals for frame, _ in traceback.walk_stack(None))
+        caller = next(c for c in callers if c["__name__"] not in (__name__, "subprocess"))
+        return not caller["__file__"].startswith((sys.prefix, sys.base_prefix))
 
     @staticmethod
     def _skip_at(patch, owner, name, is_slow):
@@ -57,11 +60,13 @@ class FastOnly:
 
         patch.setattr(owner, name, guarded)
 
+    @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef):
-        self._shared = fixturedef.argname in ("modn_model", "deeptag_model")
-
-    def pytest_runtest_call(self):
-        self._shared = False
+        self._shared = fixturedef.func.__module__ == __name__
+        try:
+            return (yield)
+        finally:
+            self._shared = False
 
 
 def pytest_addoption(parser):

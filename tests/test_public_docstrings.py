@@ -79,6 +79,11 @@ def test_a_function_without_them_is_found_out():
     assert [fault.split()[0] for fault in faults(triage, ())] == ["'urgent'", "'quick'", "no"]
 
 
+class Runner(doctest.DocTestRunner):
+    def report_unexpected_exception(self, out, test, example, raised):
+        raise raised[1]  # with its traceback; and a skip stays a skip
+
+
 @pytest.fixture
 def project(modn_config, modn_model, deeptag_model, make_visits, make_notes, tmp_path, monkeypatch):
     """The working folder of an example."""
@@ -100,6 +105,7 @@ def test_an_example_gives_what_it_shows(value, project):
     batch = Batch(torch.tensor([[1.0], [0.0]]), torch.ones(2, 1, dtype=torch.bool), answers)
     names = {"__name__": "example", "Path": Path, "batch": batch, "np": np, "pd": pd}
     names |= {module.__name__: module for module in (plugdx, plugdx_runtime, torch)}
+    names |= {each.__qualname__: each for each in PUBLIC if each.__module__ == value.__module__}
     test, report = doctest.DocTest(examples(value), names, title(value), None, 0, None), []
-    doctest.DocTestRunner(verbose=False).run(test, out=report.append)
+    Runner(verbose=False).run(test, out=report.append)
     assert not report, "".join(report)

@@ -53,7 +53,7 @@ def test_the_pyfunc_predicts_a_dataframe_as_plugdx_does(exported, modn_model, ma
 
 
 def test_the_pyfunc_gives_evidence_and_its_name_when_asked(exported, deeptag_model, make_notes):
-    notes, asked = make_notes(5, seed=3), {"evidence": True, "identify": True}
+    notes, asked = make_notes(5, seed=3), {"evidence": True, "identify": True, "top": 2}
     found = mlflow.pyfunc.load_model(str(exported(deeptag_model))).predict(notes, asked)
     expected = deeptag_model.predict(notes, **asked)
     assert list(found) == list(expected)
@@ -70,3 +70,10 @@ def test_the_requirements_are_pinned_where_onnxruntime_has_another_packages_name
     monkeypatch.setattr(Distribution, "from_name", lambda name: find(name.replace("onnx", "no")))
     needed = (exported(modn_model) / "requirements.txt").read_text().split()
     assert f"onnxruntime=={onnxruntime.__version__}" in needed
+
+
+def test_the_signature_has_whatever_columns_a_model_gives(exported, diagnosis_model, make_cases):
+    pyfunc = mlflow.pyfunc.load_model(str(exported(diagnosis_model)))
+    declared = pyfunc.metadata.get_output_schema().input_names()
+    assert "differential" in declared
+    assert declared == list(pyfunc.predict(make_cases(3)))[-len(declared) :]
