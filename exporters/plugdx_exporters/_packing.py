@@ -11,7 +11,7 @@ import onnxruntime
 import plugdx_runtime
 from plugdx.exporting import synthetic_records, write_manifest
 from plugdx_runtime import DataWarning, Model
-from plugdx_runtime.internal import GRAPH, Manifest
+from plugdx_runtime.internal import GRAPH, Manifest, uncertified
 
 _TRIALS = 200
 
@@ -78,16 +78,15 @@ def _quantised(model: Model, out: Path) -> Manifest:
         f"average and {moved['largest_change']:.2g} at most; "
         f"{moved['labels_changed']} records changed labels."
     )
-    if certificate := manifest.pop("certificate", None):
-        manifest["cutoff"] = certificate["previous_cutoff"]
+    if "certificate" in manifest:
         warnings.warn(
             "int8 changes the predictions, so this export has neither the model's certificate "
-            "nor its certified cut-off. Export with --format onnx --int8, certify that folder, "
-            "and export the result",
+            "nor the settings that it chose. Export with --format onnx --int8, certify that "
+            "folder, and export the result",
             DataWarning,
             stacklevel=2,
         )
-    return manifest
+    return uncertified(manifest)
 
 
 def _movement(exact: Model, rounded: Model) -> dict[str, float]:

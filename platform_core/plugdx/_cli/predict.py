@@ -30,13 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--identify", action="store_true", help="add the model's name, version and fingerprint"
     )
     parser.add_argument(
-        "--queue", metavar="FILE", type=Path, help="also write the abstentions, riskiest first"
+        "--queue", metavar="FILE", type=Path, help="also write what needs review, riskiest first"
     )
 
 
 def run(arguments: Namespace) -> None:
     from .._model.model import open_model
     from .._tables import write_table
+    from .._workflows.queue import queueing, to_review
 
     paths = [path.resolve() for path in (arguments.data, arguments.out, arguments.queue) if path]
     if len(set(paths)) < len(paths):
@@ -50,12 +51,11 @@ def run(arguments: Namespace) -> None:
         reading = _arguments.reading(arguments)
         blocks = model.stream(arguments.data, reading, arguments.evidence, arguments.top)
         if arguments.queue:
-            from .._workflows.queue import queueing
-
             blocks = queueing(model, blocks, arguments.queue)
         for _, frame in blocks:
             flagged, abstained = (frame["flags"] != "").sum(), frame["abstain"].sum()
             counts.update(records=len(frame), flagged=int(flagged), abstained=int(abstained))
+            counts.update(queued=int(to_review(frame).sum()))
             yield model.identified(frame) if arguments.identify else frame
 
     write_table(frames(), arguments.out)
@@ -64,4 +64,4 @@ def run(arguments: Namespace) -> None:
         f"{counts['abstained']} abstained, {counts['flagged']} flagged."
     )
     if arguments.queue:
-        print(f"Queued {counts['abstained']} records for review in {arguments.queue}.")
+        print(f"Queued {counts['queued']} records for review in {arguments.queue}.")

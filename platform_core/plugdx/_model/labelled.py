@@ -46,12 +46,6 @@ def read_labelled(
     return model, table, records
 
 
-def learned_from(model: StoredModel, records: Records) -> str | None:
-    """The name of the split, such as ``train``, if the model learned from these very records."""
-    splits = model.manifest["data"].items()
-    return next((name for name, split in splits if split["digest"] == records.digest), None)
-
-
 def read_splits(data: Data) -> dict[str, Records]:
     """``train``, ``valid`` if there is one, and each test under its own name."""
     if data.tests.keys() & {"train", "valid", "held_out"}:

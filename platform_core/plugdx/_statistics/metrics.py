@@ -1,6 +1,6 @@
 """Scores of predictions. Unknown labels are NaN in ``targets`` and are left out everywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,11 @@ def scores(
         **{name: _plain(value) for name, value in summary.items()},
         "labels": by_label,
     }
+
+
+def without_labels(scored: Scores, unseen: Container[str]) -> Scores:
+    """For a model folder or MLflow. A label that the model lacks may be a remark on a patient."""
+    return scored | {"labels": {k: v for k, v in scored["labels"].items() if k not in unseen}}
 
 
 def auroc(targets: _Array, probabilities: _Array) -> float:

@@ -1,26 +1,24 @@
 """From a fitted model to its folder and its MLflow run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-
 import plugdx_runtime
 from plugdx_runtime import Model
-from plugdx_runtime.internal import GRAPH, DataEntry, engine_of
+from plugdx_runtime.internal import GRAPH, Engine, Scores, engine_of
 
 from .._config.resolve import Recipe
 from .._fitting.fitted import Fitted
 from .._model.folder import replacing, write_manifest
+from .._model.overlap import data_entry
 from .._model.scoring import predict_records
 from .._network.graph import graph_of, write_graph
 from .._network.storage import save_network
 from .._plugins.lookup import Configured
 from .._plugins.options import Plugin
 from .._records.records import Records
-from .._records.schema import Schema
+from .._statistics.metrics import without_labels
 from .._tracking import Run
 
 
@@ -71,9 +69,13 @@ def write_model(
         write_manifest(folder, manifest)
         if tests := [name for name in splits if name not in learned]:
             exported = engine_of(plugdx_runtime.load(folder))
-            scores |= {name: predict_records(exported, splits[name]).scores() for name in tests}
+            scores |= {name: _test_scores(exported, splits[name]) for name in tests}
             write_manifest(folder, manifest)
     return plugdx_runtime.load(out)
+
+
+def _test_scores(engine: Engine, records: Records) -> Scores:
+    return without_labels(predict_records(engine, records).scores(), records.unseen)
 
 
 def _versions(plugins: Sequence[Configured[Plugin]]) -> list[dict[str, str]]:
@@ -81,12 +83,3 @@ def _versions(plugins: Sequence[Configured[Plugin]]) -> list[dict[str, str]]:
         {(c.entry.kind, c.entry.name, c.entry.package, c.entry.version) for c in plugins}
     )
     return [dict(zip(("kind", "name", "package", "version"), e, strict=True)) for e in entries]
-
-
-def data_entry(records: Records, schema: Schema) -> DataEntry:
-    """The digest is of the columns that the model kept, as it would read the file again."""
-    kept = {name: cells for name, cells in records.columns.items() if name in schema.input_columns}
-    digest, patients = replace(records, columns=kept).digest, len(np.unique(records.patients))
-    counts = zip(schema.labels, (records.targets == 1).sum(axis=0).tolist(), strict=False)
-    positives = {label: count for label, count in counts if count}
-    return {"digest": digest, "records": len(records), "patients": patients, "positives": positives}

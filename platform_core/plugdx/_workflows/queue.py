@@ -1,4 +1,4 @@
-"""The records that a model abstains on, riskiest first, with what a person needs to decide them."""
+"""The records that a model leaves open, riskiest first, with what a person needs to decide them."""
 
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -36,7 +36,7 @@ def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterato
     """Pass blocks of predictions through, and write their queue after the last of them."""
     with TemporaryDirectory() as scratch:  # refuse an unknown format before any work
         write_table([], Path(scratch, path.name))
-    if model.manifest["cutoff"] is None:
+    if model.manifest["cutoff"] is None and "sure" not in model.manifest:
         message = (
             "the model has no cut-off, so only records with no usable input are queued. "
             "Set one with `plugdx certify`, or with 'cutoff' or 'share' under 'abstention'"
@@ -44,11 +44,19 @@ def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterato
         warnings.warn(message, DataWarning, stacklevel=2)
     parts = []
     for table, predictions in blocks:
-        rows = np.flatnonzero(predictions["abstain"])
+        rows = np.flatnonzero(to_review(predictions))
         parts.append(_entries(model, table.take(rows), predictions.iloc[rows]))
         yield table, predictions
     queue = pd.concat([part for part in parts if len(part)] or parts)
     write_table([queue.sort_values("risk", ascending=False, kind="stable")], path)
+
+
+def to_review(predictions: pd.DataFrame) -> Array:
+    """Those that abstain; with a certified precision, also all but those that are wholly sure."""
+    left = predictions["abstain"]
+    if "sure" in predictions:
+        left = left | (predictions["sure"] != predictions["labels"]) | (predictions["sure"] == "")
+    return left.to_numpy()
 
 
 def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -62,10 +70,11 @@ def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.
         _add_answers(model, columns, probabilities, reasons)
         _add_spans(model, columns, reasons)
     ids = [name for name in predictions if name == model.engine.id_output(model.schema.id or "")]
+    shown = (*ids, "risk", "labels", "sure")
     return pd.DataFrame(
         {
             "file_row" if "row" in ids else "row": table._rows,
-            **{name: predictions[name].to_numpy() for name in (*ids, "risk", "labels")},
+            **{name: predictions[name].to_numpy() for name in shown if name in predictions},
             "suggestions": suggestions,
             "evidence": [_evidence(found) for found in reasons],
             "flags": predictions["flags"].to_numpy(),

@@ -14,9 +14,10 @@ from ..._config.file import ConfigSource, read_config
 from ..._fitting.ensemble import seeded
 from ..._model.folder import check_replaceable
 from ..._model.model import Model, load
+from ..._model.overlap import data_entry, overlap
 from ..._network.storage import load_network
 from ..._tracking import Run, check_tracking
-from ..publishing import data_entry, publish
+from ..publishing import publish
 from .config import plan
 from .doubts import doubts
 from .fitting import fit
@@ -121,11 +122,10 @@ class Adaptation:
     def _cautions(self) -> list[str]:
         site, mapping = self._site, self._plan.porting.mapping
         cautions = list(doubts(site, self._parent, mapping))
-        seen = {entry["digest"] for entry in self._manifest["data"].values()}
         cautions += [
-            f"the model has already learned from {records.source}, so scores on it flatter"
+            f"{seen}. Scores flatter on records that it has already learned from"
             for records in site.splits.values()
-            if records.digest in seen
+            if (seen := overlap(self._manifest["data"], records, site.adapted))
         ]
         least = self._manifest["config"]["min_count"]
         if self._manifest["texts"] and self._plan.local.config.min_count > least:

@@ -21,10 +21,12 @@ from ..._statistics.bootstrap import scores_with_intervals
 from ..._statistics.coverage import Array
 from ..._statistics.curves import calibration_curve, decision_curve, risk_coverage_curve
 from ..._tracking import reopened
+from ..certify.certificate import recheck
+from ..certify.sample import Sample
 from ..groups import FEWEST_PATIENTS, groups_by
 from ..reports import check_writable, render, strict_json, write_files
 from .audit import ALMOST_PERFECT, audit
-from .card import cautions, model_card
+from .card import cautions, for_tracking, model_card
 from .coding import coding_scores
 from .consultations import by_questions_asked, course
 from .diagnoses import diagnosis_scores, draw_diagnoses
@@ -73,15 +75,16 @@ def evaluate(
     metrics = _measure(stored, records, groups, resamples)
     for caution in metrics["warnings"]:
         warnings.warn(caution, DataWarning, stacklevel=2)
-    figures = draw_figures(metrics) | draw_diagnoses(metrics)
+    logged = for_tracking(metrics, records)
+    figures = draw_figures(logged) | draw_diagnoses(logged)
 
-    def page(drawn: str | None) -> str:
+    def files(shown: Scores, drawn: str | None = None) -> dict[str, str]:
         extras = {"course": drawn, "fewest": FEWEST_PATIENTS, "almost_perfect": ALMOST_PERFECT}
-        return render("evaluation.html", m=metrics, figures=figures, **extras)
+        page = render("evaluation.html", m=shown, figures=figures, **extras)
+        return {"metrics.json": strict_json(shown), "report.html": page}
 
-    files = {"metrics.json": strict_json(metrics), "report.html": page(None)}
-    write_files(Path(out), files | ({"report.html": page(draw_course(visit))} if visit else {}))
-    _log(stored, metrics, files | {f"{name}.svg": svg for name, svg in figures.items()})
+    write_files(Path(out), files(metrics, draw_course(visit) if visit else None))
+    _log(stored, logged, files(logged) | {f"{name}.svg": svg for name, svg in figures.items()})
     return metrics
 
 
@@ -125,6 +128,8 @@ def _measure(
         coded = model.engine.code(known.columns, len(known))
         metrics["questions_asked"] = by_questions_asked(model, known)
     metrics["audit"] = audit(model.schema, known, coded)
+    if "certificate" in model.manifest:
+        metrics["certificate"] = recheck(Sample.of(model, records))
     metrics["warnings"] = list(cautions(model, records, metrics))
     return metrics | {"model_card": model_card(model)}
 

@@ -6,9 +6,10 @@ from typing import Any
 from plugdx_runtime.internal import Manifest, Scores
 
 from ..._config.defaults import PIPELINES
-from ..._model.labelled import learned_from
+from ..._model.overlap import overlap
 from ..._model.predictor import StoredModel
 from ..._records.records import Records, listed
+from ..._statistics.metrics import without_labels
 from .audit import ALMOST_PERFECT, FEWEST_CASES
 
 _TELLING_GAPS = 0.7  # the AUROC from which the pattern of gaps is worth a warning
@@ -29,7 +30,10 @@ def model_card(model: StoredModel) -> dict[str, Any]:
         "preset": config["preset"],
         "inputs": schema.input_columns,
         "labels": len(model.labels),
-        "data": manifest["data"],
+        "data": {
+            name: {key: value for key, value in entry.items() if key != "sketch"}
+            for name, entry in manifest["data"].items()
+        },
         "parts": parts,
         "members": len(manifest["network"]["blend"]),
         "calibrated": bool(config["calibrate"]),
@@ -56,18 +60,36 @@ def _limits(manifest: Manifest) -> Iterator[str]:
         yield "No error rate is certified."
 
 
+def unknown_labels(names: str) -> str:
+    return f"The model does not know the labels {names}. They count as missed."
+
+
+def for_tracking(metrics: Scores, records: Records) -> Scores:
+    """The metrics, without the names of labels that only these records have."""
+    unseen = records.unseen
+    nameless = {unknown_labels(listed(list(unseen))): unknown_labels("that this copy leaves out")}
+    return without_labels(metrics, unseen) | {
+        "warnings": [nameless.get(caution, caution) for caution in metrics["warnings"]],
+        "by": {
+            column: {name: without_labels(group, unseen) for name, group in groups.items()}
+            for column, groups in metrics["by"].items()
+        },
+    }
+
+
 def cautions(model: StoredModel, records: Records, metrics: Scores) -> Iterator[str]:
     """Reasons to doubt that the scores will hold."""
     audited, certificate = metrics["audit"], model.manifest.get("certificate", {})
-    if split := learned_from(model, records):
-        yield f"These records are the model's '{split}' data, so the scores flatter it."
+    if seen := overlap(model.manifest["data"], records, model.schema):
+        named = seen.replace(records.source, "this file", 1)
+        yield f"{named[0].upper()}{named[1:]}, so the scores flatter it."
     if certificate.get("digest") == records.digest:
-        yield "These records chose the certified cut-off, so they do not test it."
-    score = "accepted_error" if certificate.get("error") == "record" else "accepted_label_error"
-    if metrics["intervals"].get(score, [0])[0] > certificate.get("risk", 1):
+        yield "These records earned the certificate, so they do not test it."
+    if (found := metrics.get("certificate")) and found["broken"]:
         yield (
-            f"The certificate does not hold for these records: the error among those accepted is "
-            f"{metrics[score]:.1%}, against {certificate['risk']:.1%}. Certify on this source."
+            "The certificate does not hold for these records: the error that it limits is "
+            f"{found['observed_error']:.1%}, against {found['allowed_error']:.1%}. "
+            "Certify on this source."
         )
     if (gaps := audited["missingness_auroc"] or 0) >= _TELLING_GAPS:
         yield (
@@ -82,10 +104,7 @@ def cautions(model: StoredModel, records: Records, metrics: Scores) -> Iterator[
                 "diagnosis and does not define it."
             )
     if records.unseen:
-        yield (
-            f"The model does not know the labels {listed(list(records.unseen))}. "
-            "They count as missed."
-        )
+        yield unknown_labels(listed(list(records.unseen)))
     positives = zip(model.labels, (records.targets == 1).sum(axis=0), strict=True)
     if rare := [label for label, count in positives if 0 < count < FEWEST_CASES]:
         yield (

@@ -4,6 +4,7 @@ import { absentFlags } from "./absent.js";
 import { Coder } from "./coding.js";
 import { Refusal, fileAddress, readDescription, readFile } from "./files.js";
 import { Marker } from "./mentions.js";
+import { sureLabels } from "./sure.js";
 import { TextCoder } from "./text.js";
 
 const COVERAGE = 0.9;
@@ -61,6 +62,7 @@ class Model {
     return {
       probabilities,
       assigned,
+      sure: sureLabels(this.description, probabilities, assigned, flags.length + lost.length > 0),
       differential: this.#differential(probabilities, assigned),
       risk,
       abstain: !trusted || doubted || lost.length > 0,
