@@ -121,8 +121,9 @@ def rows_together(patients: Column, events: Column | None) -> dict[str, NDArray[
 
 
 def _joined(cell: object) -> object:
-    is_list = isinstance(cell, list | tuple | set | np.ndarray)
-    return "|".join(map(_cells.spell, cell)) if is_list else cell  # type: ignore[attr-defined]
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return "|".join(map(_cells.spell, cell))
+    return cell
 
 
 def _other_than(column: Column, keys: Collection[str]) -> NDArray[np.bool_]:
@@ -158,10 +159,15 @@ def _tick(columns: dict[str, Column], field: Field, worded: bool, source: str) -
     if words := sorted({word for cell in unclear for word in multiple.read(cell)[1]}):
         message = f"{source}: '{field['name']}' has no choice {', '.join(map(repr, words[:5]))}"
         warnings.warn(f"{message}; beside it, only ticks count", DataWarning, stacklevel=2)
-    for name in field["ticks"].values():
+    # Some exports fill the ticks of an unanswered question with 0.
+    own = [
+        _other_than(columns[name], ["", "0"]) for name in multiple.ticks.values() if name in columns
+    ]
+    answered = np.any([_other_than(columns[field["name"]], [""]), *own], axis=0)
+    for name in multiple.ticks.values():
         column = np.array([ticks[name] for ticks in read], object)[index]
         if name in columns:
-            column = np.where(_other_than(columns[name], [""]), columns[name], column)
+            column = np.where(answered & _other_than(columns[name], [""]), columns[name], column)
         columns[name] = column
 
 

@@ -64,11 +64,9 @@ def _with_written_rules(
 def _warn_forbidden(followed: Followed, records: Records) -> None:
     counts = {name: int(rows.sum()) for name, rows in followed.forbidden.items() if rows.any()}
     if counts:
-        affected = np.any([followed.forbidden[name] for name in counts], axis=0).sum()
         message = (
-            f"{records.source}: {sum(counts.values()):,} answers in {affected:,} records are "
-            f"forbidden by their conditions, and set aside: "
-            f"{listed(sorted(counts, key=lambda name: -counts[name]))}"
+            f"{records.source}: conditions forbid {sum(counts.values()):,} of the answers, which "
+            f"are set aside: {listed(sorted(counts, key=lambda name: -counts[name]))}"
         )
         warnings.warn(message, DataWarning, stacklevel=2)
 

@@ -63,7 +63,7 @@ def linked(
     for name, question in result.items():
         for rule in RULES:
             try:
-                tree = limited(linker.link(limited(getattr(question, rule))))
+                tree = limited(linker.link(limited(getattr(question, rule)), name in by_hand))
                 result[name] = result[name].model_copy(update={rule: tree})
             except UserError as error:
                 give_up(name, rule, str(error))
@@ -82,7 +82,7 @@ def without(questions: Sequence[Question], gone: Collection[str]) -> list[Questi
     for name in TopologicalSorter(_needs(result)).static_order():
         question = result[name]
         if standing_in.keys() & depends_on(question):
-            trees = {rule: _replaced(getattr(question, rule), standing_in) for rule in RULES}
+            trees = {rule: replaced(getattr(question, rule), standing_in) for rule in RULES}
             result[name] = question = question.model_copy(update=trees)
         if name in gone:
             value = ["unknown"] if question.calculation is None else question.calculation
@@ -109,14 +109,13 @@ def check_answers(question: Question, questions: Mapping[str, Question]) -> None
 
 def _never(sign: str, question: Question, answer: str | float) -> str | None:
     choices = list(dict.fromkeys([*question.categories, *question.choices]))
+    possible: list[str | bool] = [*choices, True, False] if question.yes_no else [*choices]
     if sign != "=" or question.kind == "numeric":
         try:
             number(answer)
         except ValueError:
             return f"'{question.name}' is compared with {answer!r}, which is no number"
-    elif choices and not any(
-        equal(answer, c) for c in (*choices, *[True, False] * question.yes_no)
-    ):
+    elif choices and not any(equal(answer, choice) for choice in possible):
         return f"for '{question.name}', {unknown('answer', spell(answer), choices)}"
     return None
 
@@ -142,16 +141,18 @@ def _warn(question: Question, rule: str, reason: str) -> None:
     warnings.warn(f"{message}. It is {_OUTCOMES[rule]}", DataWarning, stacklevel=2)
 
 
-def _replaced(tree: Tree, standing_in: Mapping[str, Tree]) -> Tree:
-    def replaced(node: Tree) -> Tree:
+def replaced(tree: Tree, standing_in: Mapping[str, Tree]) -> Tree:
+    """With other trees in the place of some answers; unknown if that makes it too large."""
+
+    def walk(node: Tree) -> Tree:
         if not isinstance(node, list):
             return node
         if node[0] == "answer":
             return standing_in.get(node[1], node)
-        return [node[0], *map(replaced, node[1:])]
+        return [node[0], *map(walk, node[1:])]
 
     try:
-        return limited(replaced(tree))
+        return limited(walk(tree))
     except UserError:
         return ["unknown"]
 
@@ -165,18 +166,21 @@ class _Linker:
                 ticked: Tree = ["=", ["answer", question.name], 1.0]
                 self._ticks[fold(multiple.name)][category(multiple.choice)] = ticked
 
-    def link(self, tree: Tree) -> Tree:
+    def link(self, tree: Tree, strict: bool) -> Tree:
+        """A form may name a choice that it no longer has, which is then never ticked."""
         match tree:
             case ["=", ["answer", name], choice] | ["=", choice, ["answer", name]] if (
                 ticks := self._ticks.get(fold(name))
             ) and not isinstance(choice, list):
                 if choice is None:
                     return ["not", ["or", *ticks.values()]]
+                if strict and category(choice) not in ticks:
+                    raise UserError(f"'{name}' has no choice {spell(choice)!r}")
                 return ticks.get(category(choice), 0.0)
             case ["count", ["answer", name]] if ticks := self._ticks.get(fold(name)):
                 return ["sum", *ticks.values()]
             case ["count", value]:
-                return ["not", ["=", self.link(value), None]]
+                return ["not", ["=", self.link(value, strict), None]]
             case ["answer", name] if fold(name) in self._names:
                 return ["answer", self._names[fold(name)]]
             case ["answer", name] if fold(name) in self._ticks:
@@ -184,7 +188,7 @@ class _Linker:
             case ["answer", name]:
                 raise UserError(f"it names an unknown question '{name}'{self._hint(name)}")
             case [name, *operands]:
-                return [name, *map(self.link, operands)]
+                return [name, *(self.link(operand, strict) for operand in operands)]
         return tree
 
     def _hint(self, name: str) -> str:

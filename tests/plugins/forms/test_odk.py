@@ -57,8 +57,9 @@ def test_every_shape_of_export_gives_the_same_predictions(
     for code in ("rash", "pale", "fits"):
         split[f"hot/signs/{code}"] = frame["signs"].str.contains(code).map({True: 1, False: 0})
         split.loc[frame["signs"].isna(), f"hot/signs/{code}"] = None
+    zeros = split.fillna(dict.fromkeys(split.filter(like="/"), 0)).assign(signs=frame["signs"])
     device = plugdx_runtime.load(odk_model.folder)
-    for export in (as_central(frame), as_kobo(frame), split):
+    for export in (as_central(frame), as_kobo(frame), split, zeros):
         export.to_csv(tmp_path / "later.csv", index=False, sep=";")
         with (tmp_path / "later.csv").open(encoding="utf-8") as file:
             on_device = device.predict(csv.DictReader(file, delimiter=";"), strict=True)

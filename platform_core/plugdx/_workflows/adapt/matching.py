@@ -13,8 +13,10 @@ from plugdx_runtime.internal import Categorical, category, category_key, fold
 
 from ..._config.pipeline import Pipeline
 from ..._records.records import listed
+from ..._records.rules import linked
 from ..._records.schema import Question, Schema, entry_of
 from .config import Link
+from .forms import from_site_form, report_changes, with_restated_rules
 
 _DISPLACED = "{} (as received)"  # the model's name or category, once the site's has taken its place
 _PRESENTATION = {"wording", "unit", "choices", "cost", "required", "danger", "min", "max"}
@@ -57,6 +59,9 @@ def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: Pi
         else _set_aside(q, taken)
         for q in model.questions
     ]
+    restated = with_restated_rules(model.questions, restated, links)
+    if site.layout:
+        report_changes(restated, by_name, links)
     names = [labels.get(label) or _free(label, site.labels) for label in model.labels]
     renamed = dict(zip(model.labels, names, strict=True))
     by_label = {
@@ -82,14 +87,17 @@ def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: Pi
 def joined(received: Schema, local: Schema) -> Schema:
     """The adapted model's schema, given the site's fitted one. Whatever is new comes last."""
     own = {question.name: question for question in local.questions}
-    old = [_extended(q, own.pop(q.name)) if q.name in own else q for q in received.questions]
+    has_form = local.layout is not None and any(q.choice_order for q in local.questions)
+    old = [
+        _extended(q, own.pop(q.name), has_form) if q.name in own else q for q in received.questions
+    ]
     after = 1 + max(question.level for question in old)
     new = [q.model_copy(update={"level": after + q.level}) for q in own.values()]
     read = {column for question in (*old, *new) for column in question.columns}
     ignored = dict.fromkeys((*local.ignored, *received.ignored))
     return local.model_copy(
         update={
-            "questions": (*old, *new),
+            "questions": tuple(linked([*old, *new], by_hand=())),
             "labels": tuple(dict.fromkeys((*received.labels, *local.labels))),
             **{key: getattr(received, key) | getattr(local, key) for key in _BY_LABEL},
             "ignored": tuple(column for column in ignored if column not in read),
@@ -237,10 +245,12 @@ def _recoded(old: Question, name: str, link: Link) -> dict[str, object]:
         "choices": {now: shown[was] for now, was in renamed if was in shown}
         | {answer: text for answer, text in unseen.items() if key(answer) not in used},
         "yes_no": False,
+        "choice_order": (),
+        "translations": {},
     }
 
 
-def _extended(old: Question, own: Question) -> Question:
+def _extended(old: Question, own: Question, has_form: bool) -> Question:
     """With the categories that only the site has, and put to people as the site's config says."""
     key = category_key(old.yes_no)
     new = {key(name): name for name in own.categories if category_place(old, name) is None}
@@ -252,4 +262,4 @@ def _extended(old: Question, own: Question) -> Question:
         "categories": (*old.categories, *new.values()),
         "selective": own.selective or old.selective,
     }
-    return old.model_copy(update=worded | fitted)
+    return old.model_copy(update=worded | from_site_form(own, has_form) | fitted)

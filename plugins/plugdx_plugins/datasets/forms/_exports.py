@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,5 +134,5 @@ def reading_only(layout: Layout, read: Collection[str | None], headers: Sequence
         is_sign = "instrument" in field and "0" in field.get("choices", {})
         if not is_read and "choices" in field:
             field["choices"] = {"0": field["choices"]["0"]} if is_sign else {}
-        fields.append({key: value for key, value in field.items() if value})
-    return layout | {"fields": fields}  # type: ignore[typeddict-item]
+        fields.append(cast(Field, {key: value for key, value in field.items() if value}))
+    return {**layout, "fields": fields}

@@ -75,6 +75,13 @@ def warn_of_visits(layout: Layout, table: Table, schema: Schema) -> None:
     if "visits" not in layout:
         return
     labelled = np.any([table.texts(name).astype(bool) for name in schema.label_columns], axis=0)
+    if schema.label_column and not schema.exclusive and not labelled.all():
+        _warn(
+            f"{table.source}: under `labels`, each of {(~labelled).sum():,} rows without a code "
+            "counts as having no diagnosis, even an event or instrument that never asks for one. "
+            "Under `diagnosis` or `targets`, it is unknown"
+        )
+        return
     asked = set(schema.input_columns)
     used = {field.get("instrument") for field in layout["fields"] if field["name"] in asked}
     apart = [

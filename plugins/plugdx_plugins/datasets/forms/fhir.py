@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +35,7 @@ class Fhir(FormDataset):
 
     @classmethod
     def reads_form(cls, form: Path) -> bool:
-        with suppress(UserError):
-            return bool(_questionnaire(form))
-        return False
+        return form.suffix.lower() == ".json" and b'"Questionnaire"' in form.read_bytes()
 
     @classmethod
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
@@ -168,7 +165,7 @@ class _Reader:
         }
 
     def _add_limits(self, item: Item, element: _Json) -> None:
-        unit = next(map(_value, _extensions(element, "-unit", "-unitOption")), {})
+        unit: _Json = next(map(_value, _extensions(element, "-unit", "-unitOption")), {})
         stated = [unit[key] for key in ("display", "code") if key in unit]
         item.units = stated or stated_unit(element.get("text", ""), "")
         item.least, item.most = (
@@ -201,7 +198,8 @@ class _Reader:
         self, element: _Json, ending: str, variables: Mapping[str, str]
     ) -> tuple[str, list[str]]:
         """FHIRPath in the words of any other expression, and the items that it names."""
-        text = next(map(_value, _extensions(element, ending)), {}).get("expression", "")
+        stated: _Json = next(map(_value, _extensions(element, ending)), {})
+        text = stated.get("expression", "")
         text = re.sub(
             r"%(\w+)", lambda m: f"({variables[m[1]]})" if m[1] in variables else m[0], text
         )

@@ -52,7 +52,7 @@ class Odk(FormDataset):
     def reads_form(cls, form: Path) -> bool:
         with suppress(UserError):
             return form.suffix.lower().startswith(".xls") and bool(_sheet(form, "survey"))
-        return False
+        return form.suffix.lower() == ".xls"  # reading it says how to save it anew
 
     @classmethod
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:

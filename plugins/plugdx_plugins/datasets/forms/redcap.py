@@ -69,7 +69,8 @@ class Redcap(FormDataset):
     def reads_form(cls, form: Path) -> bool:
         with suppress(UserError):
             return bool(_rows(form, None))
-        return False
+        # It may be one all the same, and then reading it says what is wrong.
+        return any(header.encode() in form.read_bytes()[:1000] for header in _COLUMNS["name"])
 
     @classmethod
     def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
