@@ -122,6 +122,14 @@ class Categorical(_Answer):
         return (math.nan, True) if index == _UNSEEN else (index, False)
 
 
+def flag_message(flag: str, question: QuestionEntry) -> str:
+    """For a number, with the range that training really held, which is narrower than the limits."""
+    message = f"this answer is flagged as {flag}"
+    if not flag.startswith(f"{Numeric.flag}:"):
+        return message
+    return f"{message}; training held {question['quantiles'][0]:g} to {question['quantiles'][-1]:g}"
+
+
 def category_key(yes_no: bool) -> Callable[[object], str]:
     """What makes two cells one category. In a yes/no question, ``yes``, ``T`` and ``1`` are."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
+from ._answers import flag_message
 from ._coding import Feed, join_fields, pad
 from ._engine import Engine
 from ._entries import Record
@@ -59,7 +60,8 @@ class Consultation:
         self._flags.pop(name, None)
         if flag:
             self._flags[name] = flag
-            warnings.warn(f"this answer is flagged as {flag}", DataWarning, stacklevel=2)
+            message = flag_message(flag, self._coder.questions[flag.partition(":")[2]])
+            warnings.warn(message, DataWarning, stacklevel=2)
 
     def retract(self, question: str) -> None:
         """Take an answer back, as if it had never been given.

@@ -1,5 +1,7 @@
 """Input that a model cannot vouch for is flagged, and goes to a person."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,6 +64,21 @@ def test_a_number_well_past_the_training_range_goes_to_a_person_under_any_cut_of
     assert [r["abstain"] for r in results] == [True] * 3 + [False] * 3
 
 
+def test_a_consultation_warns_with_the_range_that_training_held(device):
+    with pytest.warns(DataWarning, match="out_of_range:rate; training held 20 to 90"):
+        device.consult().answer("rate", 4)
+
+
+def test_what_is_usual_at_a_second_site_is_not_flagged_there(clinic, tmp_path):
+    rates = np.resize(np.arange(40, 111), 142)
+    pd.DataFrame({"rate": rates, "dx": rates > 45}).to_csv(tmp_path / "site.csv", index=False)
+    data = {"type": "table", "train": str(tmp_path / "site.csv"), "targets": "dx"}
+    with warnings.catch_warnings(action="ignore"):
+        adapted = plugdx.adapt(clinic, {"data": data, "folds": 2}, tmp_path / "adapted")
+        results = adapted.predict(pd.DataFrame({"rate": [4, 20, 110]}))
+    assert results["flags"].tolist() == ["out_of_range:rate", "", ""]
+
+
 def test_a_record_with_no_input_gets_no_label(device):
     (result,) = device.predict([{}])
     assert result["p_dx"] > device.manifest["thresholds"][0] and result["labels"] == ""
@@ -117,7 +134,7 @@ def test_a_note_of_which_little_is_known_is_flagged_and_abstains(deeptag_model):
 
 
 def test_notes_like_the_training_notes_are_not_flagged(deeptag_model, make_notes):
-    assert set(deeptag_model.predict(make_notes(200, seed=7))["flags"]) <= {"", "denied"}
+    assert set(deeptag_model.predict(make_notes(200, seed=7))["flags"]) == {""}
 
 
 def test_a_training_notes_own_rare_words_do_not_count_as_known():
