@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._workflows.compare import compare
     from ._workflows.evaluate import evaluate
     from ._workflows.train import train
+    from ._workflows.update_codes import update_codes
 
 __all__ = [
     "DataWarning",
@@ -34,6 +35,7 @@ __all__ = [
     "load",
     "register",
     "train",
+    "update_codes",
 ]
 
 # Imported on first use, so that predicting never pays for torch or MLflow.
@@ -46,6 +48,7 @@ _MODULES = {
     "load": "_model.model",
     "register": "_plugins.lookup",
     "train": "_workflows.train",
+    "update_codes": "_workflows.update_codes",
 }
 
 

@@ -134,6 +134,8 @@ def test_what_may_be_a_mistake_in_a_join_is_a_warning(load, options, message):
         ({"spans": "id,label,text\n9,R05,cough\n"}, "spans.csv has no id of train.csv"),
         ({"codes": "label,name\nI10,Hypertension\n"}, "has no label as a valid code"),
         ({"codes": LIST + "c67.9,Gout,,,1\n"}, "row 9, column 'label': 'c67.9' is listed twice"),
+        ({"codes": LIST + "M10,Gout,,,\n"}, "row 9, column 'valid': write 1 if"),
+        ({"assigned": "id,code\n1,\n"}, "assigned.csv holds no code"),
         ({"cues": "context,position,cue\nnegated,before,pas\n"}, "row 2: 'negated before' is no"),
     ],
 )

@@ -53,7 +53,10 @@ def _parser() -> argparse.ArgumentParser:
         if not name.startswith("_"):
             module = importlib.import_module(f".{name}", __name__)
             command = commands.add_parser(
-                name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+                name.replace("_", "-"),
+                help=module.__doc__,
+                description=module.__doc__,
+                allow_abbrev=False,
             )
             module.add_arguments(command)
             command.set_defaults(run=module.run)

@@ -88,6 +88,8 @@ def assign_codes(table: Table, assigned: Sequence[Table], column: str, id: str |
     codes: dict[str, list[str]] = {}
     for given in assigned:
         rows = rows_by_id(given, id, [code_column(given, column, id)], "assigned")
+        if rows and not any(code for cells in rows.values() for (code,) in cells):
+            raise UserError(f"{given.source} holds no code")
         codes |= {key: [code for (code,) in cells if code] for key, cells in rows.items()}
     keys = [category(text) for text in table.texts(table.select([id], "id")[0])]
     sources = " + ".join(given.source for given in assigned)

@@ -1,5 +1,6 @@
 """A hospital's code list, and the matching of one code's spellings."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -124,13 +125,15 @@ def read_codes(source: Path | DataFrame, encoding: str | None = None) -> CodeLis
     column = table.find("label") or table.find("code") or table.select(["label"], "codes")[0]
     name = table.find("name") or table.find("description") or table.select(["name"], "codes")[0]
     labels, stated = table.texts(column), table.find("valid")
-    valid = table.booleans(stated) != 0 if stated else [True] * len(table)
+    valid = table.booleans(stated) if stated else [True] * len(table)
     spellings = Spellings(filter(None, labels[::-1]))
     entries: dict[str, Code] = {}
     cells = table.texts(name), _texts(table, "synonyms"), _texts(table, "parent"), valid
     for row, (label, text, synonyms, parent, usable) in enumerate(zip(labels, *cells, strict=True)):
         if not label:
             continue
+        if math.isnan(usable):
+            raise UserError(f"{table.where(row, stated)}: write 1 if the code is valid, or else 0")
         entry = Code(
             spellings.find(label) or label,
             text or "",

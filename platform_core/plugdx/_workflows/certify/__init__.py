@@ -1,7 +1,6 @@
 """``certify``: the settings at which a model keeps a promise, and the certificate that says so."""
 
 import os
-import shutil
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import GRAPH, uncertified
+from plugdx_runtime.internal import uncertified
 
-from ..._model.folder import WEIGHTS, check_replaceable, replacing, write_manifest
+from ..._model.copying import own_files, write_copy
+from ..._model.folder import check_replaceable
 from ..._model.labelled import read_labelled
 from ..._model.model import Model, ModelSource, load, open_model
 from ..._model.overlap import overlap
@@ -65,7 +65,7 @@ def certify(
     stored, _, records = read_labelled(model, data, patient, reading, assigned)
     if seen := overlap(stored.manifest["data"], records, stored.schema):
         raise UserError(f"{seen}. A certificate takes records that the model has not seen")
-    names = _own_files(stored, Path(out))
+    names = own_files(stored, Path(out), "certified")
     if unknown := int(np.isnan(records.targets).all(axis=1).sum()):
         message = f"{records.source}: left out {unknown} records whose labels are all unknown"
         warnings.warn(message, DataWarning, stacklevel=2)
@@ -81,32 +81,11 @@ def certify(
         "previous_cutoff": plain["cutoff"],
         "digest": records.digest,
     }
-    with replacing(Path(out)) as folder:
-        for name in names:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(stored.folder / name, folder / name)
-        write_manifest(folder, {**plain, **settings, "certificate": certificate})
+    write_copy(stored, names, {**plain, **settings, "certificate": certificate}, Path(out))
     certified = load(out)
     if register is not None:
         _register(open_model(certified), register)
     return certified
-
-
-def _own_files(model: StoredModel, out: Path) -> set[str]:
-    """Without those that an export adds: its page or test vectors hold the old settings."""
-    files = model.manifest["files"].keys()
-    own = files & {GRAPH, WEIGHTS, *(text["vocabulary"] for text in model.manifest["texts"])}
-    if files - own:
-        if out.resolve() == model.folder.resolve():
-            raise UserError(
-                f"{out} is an export, which cannot be certified in place. "
-                "Name another folder for the output, and export that"
-            )
-        message = (
-            f"{model.folder} is an export, and {out} gets only its model: export that to ship it"
-        )
-        warnings.warn(message, DataWarning, stacklevel=3)
-    return own
 
 
 def _register(model: StoredModel, name: str) -> None:

@@ -1,0 +1,39 @@
+"""Copies a stored model under a changed manifest."""
+
+import shutil
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import GRAPH
+
+from .folder import WEIGHTS, replacing, write_manifest
+from .predictor import StoredModel
+
+
+def own_files(model: StoredModel, out: Path, done: str) -> set[str]:
+    """Without those that an export adds: its page or test vectors hold the old settings."""
+    files = model.manifest["files"].keys()
+    own = files & {GRAPH, WEIGHTS, *(text["vocabulary"] for text in model.manifest["texts"])}
+    if files - own:
+        if out.resolve() == model.folder.resolve():
+            raise UserError(
+                f"{out} is an export, which cannot be {done} in place. "
+                "Name another folder for the output, and export that"
+            )
+        message = (
+            f"{model.folder} is an export, and {out} gets only its model: export that to ship it"
+        )
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return own
+
+
+def write_copy(
+    model: StoredModel, files: Collection[str], manifest: Mapping[str, object], out: Path
+) -> None:
+    with replacing(out) as folder:
+        for name in files:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(model.folder / name, folder / name)
+        write_manifest(folder, manifest)
