@@ -25,7 +25,7 @@ def gather_codes(table: Table, schema: Schema) -> Table:
         table: From `read_table`.
         schema: Says which columns hold the ids, the inputs and the codes.
 
-    >>> from plugdx.data import Question, Schema, read_table
+    >>> from plugdx.data import Question, Schema, gather_codes, read_table
     >>> rows = pd.DataFrame({"id": [1, 1], "text": "Cough, fever.", "code": ["R05", "R50"]})
     >>> note = Question(name="text", kind="text")
     >>> schema = Schema(questions=[note], labels=["R05", "R50"], label_column="code", id="id")
@@ -78,8 +78,9 @@ def assign_codes(table: Table, assigned: Sequence[Table], column: str, id: str |
         column: The name for the column of codes, which ``assigned`` may use too.
         id: The column of ids, in all the tables.
 
-    >>> notes = plugdx.data.read_table(pd.DataFrame({"id": [1], "text": "Cough, fever."}))
-    >>> rows = plugdx.data.read_table(pd.DataFrame({"id": [1, 1], "code": ["R05", "R50"]}))
+    >>> from plugdx.data import assign_codes, read_table
+    >>> notes = read_table(pd.DataFrame({"id": [1], "text": "Cough, fever."}))
+    >>> rows = read_table(pd.DataFrame({"id": [1, 1], "code": ["R05", "R50"]}))
     >>> assign_codes(notes, [rows], "labels", "id").texts("labels").tolist()
     ['R05|R50']
     """

@@ -35,6 +35,7 @@ class Spellings:
     Args:
         labels: The spellings to give back.
 
+    >>> from plugdx.data import Spellings
     >>> Spellings(["C67.9", "I10"]).find("c679")
     'C67.9'
     """
@@ -59,6 +60,7 @@ def _dotless(key: str) -> str:
 class CodeList:
     """The entries of a code list. Get one from `read_codes`.
 
+    >>> from plugdx.data import read_codes
     >>> rows = {"label": ["R51", "R51.0", "R51.9"], "name": "Headache", "valid": [0, 1, 1]}
     >>> codes = read_codes(pd.DataFrame(rows))
     >>> codes.find("r51").valid, [code.label for code in codes.successors("R51")]
@@ -117,6 +119,7 @@ def read_codes(source: Path | DataFrame, encoding: str | None = None) -> CodeLis
             (joined by ``|``), ``parent`` and ``valid``.
         encoding: That of a text file, if it is not UTF-8.
 
+    >>> from plugdx.data import read_codes
     >>> codes = pd.DataFrame({"label": ["C67", "C67.9"], "name": "Bladder cancer", "valid": [0, 1]})
     >>> read_codes(codes).find("C679").label
     'C67.9'

@@ -19,6 +19,7 @@ def read_cues(lists: Sequence[str | Path], encoding: str | None = None) -> dict[
             ``position`` and ``cue``.
         encoding: That of the user's text files, if it is not UTF-8.
 
+    >>> from plugdx.data import read_cues
     >>> "sin" in read_cues(["es"])["denied before"]
     True
     """

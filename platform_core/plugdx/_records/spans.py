@@ -33,8 +33,9 @@ def assign_spans(table: Table, spans: Sequence[Table], id: str | None) -> Table:
         spans: Tables with the id, ``label`` and ``text``. A later one wins for an id.
         id: The column of ids.
 
-    >>> notes = plugdx.data.read_table(pd.DataFrame({"id": [1], "text": "A dry cough."}))
-    >>> marked = plugdx.data.read_table(pd.DataFrame({"id": [1], "label": "R05", "text": "cough"}))
+    >>> from plugdx.data import assign_spans, read_table
+    >>> notes = read_table(pd.DataFrame({"id": [1], "text": "A dry cough."}))
+    >>> marked = read_table(pd.DataFrame({"id": [1], "label": "R05", "text": "cough"}))
     >>> assign_spans(notes, [marked], "id").texts("coded_spans")[0]
     '[{"label": "R05", "text": "cough"}]'
     """

@@ -21,7 +21,7 @@ def stack_tables(tables: Sequence[Table]) -> Table:
     Args:
         tables: At least one, from `read_table`.
 
-    >>> from plugdx.data import read_table
+    >>> from plugdx.data import read_table, stack_tables
     >>> years = [read_table(pd.DataFrame({"temp": [temp]})) for temp in ("38,5", "37.2")]
     >>> stack_tables(years).numbers("temp").tolist()
     [38.5, 37.2]
@@ -57,8 +57,10 @@ class _Stacked(Table):
         part = self._parts[place]
         return part.where(self._rows[row] - ends[place] + len(part), column)
 
-    def numbers(self, column: str, missing: Collection[str] = ()) -> Floats:
-        return self._by_part(column, lambda part, name: part.numbers(name, missing))
+    def numbers(
+        self, column: str, missing: Collection[str] = (), unit: str | None = None
+    ) -> Floats:
+        return self._by_part(column, lambda part, name: part.numbers(name, missing, unit))
 
     def booleans(self, column: str, missing: Collection[str] = ()) -> Floats:
         return self._by_part(column, lambda part, name: part.booleans(name, missing))

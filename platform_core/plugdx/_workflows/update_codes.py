@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import FORMAT_VERSION, uncertified
+from plugdx_runtime.internal import uncertified
 
 from .._model.copying import own_files, write_copy
 from .._model.folder import check_replaceable
@@ -35,11 +35,10 @@ def update_codes(
         The new model. ``manifest["schema"]["retired"]`` maps each retired label to the valid
         codes that it was split into.
 
-    >>> import pathlib
     >>> rows = "label,name,parent,valid\\notitis,Otitis,,0\\nH65,Otitis media,otitis,1\\n"
     >>> rows += "effusion,,,1\\nfracture,,,1\\npneumonia,,,1\\n"
-    >>> _ = pathlib.Path("2027.csv").write_text(rows)
-    >>> update_codes("coder", "2027.csv", "coder-2027").manifest["schema"]["retired"]
+    >>> _ = Path("2027.csv").write_text(rows)
+    >>> plugdx.update_codes("coder", "2027.csv", "coder-2027").manifest["schema"]["retired"]
     {'otitis': ['H65']}
     """
     check_replaceable(Path(out))
@@ -61,7 +60,7 @@ def update_codes(
     names = stored.schema.names | {k: code.name for k, code in named.items() if code and code.name}
     retired = {label: [code.label for code in codes] for label, codes in split.items()}
     schema = {**stored.manifest["schema"], "names": names, "retired": retired}
-    manifest = {**stored.manifest, "schema": schema, "format_version": FORMAT_VERSION}
+    manifest = {**stored.manifest, "schema": schema}
     if retired.keys() != stored.schema.retired.keys() and "certificate" in manifest:
         manifest = uncertified(manifest)
         message = "the certificate was for other codes, so it is withdrawn. Certify the model again"

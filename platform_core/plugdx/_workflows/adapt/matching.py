@@ -20,7 +20,7 @@ from .forms import from_site_form, report_changes, with_restated_rules
 
 _DISPLACED = "{} (as received)"  # the model's name or category, once the site's has taken its place
 _PRESENTATION = {"wording", "unit", "choices", "cost", "required", "danger", "min", "max"}
-_BY_LABEL = ("groups", "names", "weights", "threshold_rules")
+_BY_LABEL = ("groups", "names", "retired", "weights", "threshold_rules")
 
 
 @dataclass(frozen=True)
