@@ -209,7 +209,8 @@ def literal_coder(tmp_path_factory):
     notes = _notes(200)
     notes["labels"] = [[x for x in FINDINGS if FINDINGS[x] in note] for note in notes["text"]]
     data = {"type": "notes", "train": notes, "id": "id"}
-    config = {"pipeline": "deeptag", "data": data, "encoder": "terms", "threshold": 0.5}
+    encoder = {"type": "terms", "contexts": False}
+    config = {"pipeline": "deeptag", "data": data, "encoder": encoder, "threshold": 0.5}
     return plugdx.train(config, tmp_path_factory.mktemp("models") / "literal")
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ._answers import Column
 from ._mentions import ABSENT
 from ._notes import Note, Notes, Scorer, Trial
-from ._text import is_word
+from ._tokens import is_word
 
 _MOST_LEFT = 0.5  # of a label's probability, once those words are blanked
 _RECORDS = 128  # marked at one time

@@ -12,6 +12,7 @@ from . import _cells
 from ._answers import Categorical, Column, Numeric
 from ._branching import Branching
 from ._entries import QuestionEntry
+from ._reading import reading_once
 from ._rules import dangerous, impossible
 from ._text import CodedText, TextCoder
 
@@ -113,6 +114,7 @@ class Coder:
             **{_cells.fold(name): name for q in questions for name in q["columns"]},
         }
 
+    @reading_once()
     def code(self, columns: Mapping[str, Column], size: int) -> Coded:
         """Code ``size`` records, given by the model's column names. An absent one is unanswered."""
         if not self.branching:

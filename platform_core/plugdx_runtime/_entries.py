@@ -79,6 +79,8 @@ class TextEntry(TypedDict):
     min_count: NotRequired[int]
     pairs: NotRequired[bool]
     fragments: NotRequired[int]
+    apart: NotRequired[list[str]]
+    cues: NotRequired[dict[str, list[str]]]
     opening: NotRequired[int]
     opening_count: NotRequired[int]
     unknown: NotRequired[str | None]

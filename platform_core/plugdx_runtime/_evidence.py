@@ -17,7 +17,7 @@ from ._entries import Record
 from ._errors import UserError
 from ._mentions import AFFIRMED
 from ._notes import Note, Notes, Trial
-from ._text import is_word
+from ._tokens import is_word
 
 _LONGEST = 50  # words; a longer statement is read in equal parts
 _STATEMENTS = 3  # the most that are searched for one label

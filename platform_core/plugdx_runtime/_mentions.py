@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import regex
 
-from ._text import TOKEN, is_word, normal, tokens
+from ._tokens import TOKEN, is_word, normal, tokens
 
 #: A role, such as ``denied before`` -> its phrases.
 Cues = Mapping[str, Sequence[str]]

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from ._entries import TextEntry
 from ._errors import UserError
+from ._phrases import PhraseFinder
+from ._reading import Reader
+from ._tokens import APART, WORD, is_word, normal, tokens
 
 PADDING, UNKNOWN = 0, 1
 RESERVED = ("<padding>", "<unknown>")
 
-# Scripts written without spaces give one token a character; so does punctuation.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{C}}]")
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]")
 _LETTER = regex.compile(r"\p{L}")
 _CONCEPT_ID = regex.compile(r"[^\s|,;]+")
 
@@ -33,23 +32,9 @@ class CodedText(NamedTuple):
     unfamiliar: bool = False  # far less of it is known than of the training notes
 
 
-def normal(note: str) -> str:
-    return unicodedata.normalize("NFC", note.lower())
-
-
-def tokens(note: str) -> list[str]:
-    """Lower-cased words and punctuation marks."""
-    return TOKEN.findall(normal(note))
-
-
-@lru_cache(2**16)
-def is_word(token: str) -> bool:
-    return _WORD.match(token) is not None
-
-
 def _is_readable(note: str, known: Iterable[str]) -> bool:
     """A note in another script still has numbers that the model knows, so those do not count."""
-    needed = _LETTER if _LETTER.search(note) else _WORD
+    needed = _LETTER if _LETTER.search(note) else WORD
     return bool(needed.search(note)) and any(map(needed.search, known))
 
 
@@ -72,6 +57,8 @@ def terms(read: Sequence[str], text: TextEntry) -> list[str]:
 
 @lru_cache(2**16)
 def _fragments(word: str, size: int) -> tuple[str, ...]:
+    if APART in word:
+        return ()
     marked = f"<{word}>"
     return tuple(f"#{marked[i : i + size]}" for i in range(max(len(marked) - size, 0) + 1))
 
@@ -115,7 +102,10 @@ class TextCoder:
         self._entries = entries_by_id(vocabulary)
         self._ids = {entry: index for index, entry in enumerate(self._entries)}
         self._spellings: Sequence[str] = self._entries
-        if text["kind"] == "concepts":
+        self._read = Reader(text.get("apart", ()), text.get("cues", {}))
+        if text["kind"] == "phrases":
+            self._phrases = PhraseFinder(vocabulary, self._ids)
+        elif text["kind"] == "concepts":
             self._finder = ConceptFinder(phrases := vocabulary["phrases"])
             self._spellings = [p for p in phrases if phrases[p] in self._ids] or self._entries
         elif text["kind"] == "pieces":
@@ -141,7 +131,10 @@ class TextCoder:
         return self._words(self._split(note))
 
     def knows(self, word: str) -> bool:
-        return word in self._ids and word != self._text.get("unknown")
+        """In its context, or as a plain word."""
+        has = self._phrases.knows if self._text["kind"] == "phrases" else self._ids.__contains__
+        plain = word.partition(APART)[0] if self._text.get("apart") else word
+        return (has(word) or has(plain)) and word != self._text.get("unknown")
 
     def _words(self, read: Sequence[str]) -> set[str]:
         distinct = set(read[: self._text["limit"]])
@@ -152,7 +145,7 @@ class TextCoder:
             note = unicodedata.normalize("NFC", note)
             pieces = self._tokenizer.encode(note, add_special_tokens=False).ids
             return [self._entries[piece + len(RESERVED)] for piece in pieces]
-        return self._finder.split(note) if self._text["kind"] == "concepts" else tokens(note)
+        return self._finder.split(note) if self._text["kind"] == "concepts" else self._read(note)
 
     def _coded(self, note: str, read: list[str]) -> CodedText:
         kind, limit = self._text["kind"], self._text["limit"]
@@ -163,6 +156,9 @@ class TextCoder:
             read = []
         if kind in ("tokens", "pieces"):
             return _in_order([self._ids.get(token, UNKNOWN) for token in read], cut)
+        if kind == "phrases":
+            found = self._phrases.find(read)
+            return CodedText(np.fromiter(found, np.int64), np.fromiter(found.values(), "f"), cut)
         counted = Counter(terms(read, self._text))
         opening = terms(read[: self._text["opening"]], self._text)
         counted.update(opening * (self._text["opening_count"] - 1))

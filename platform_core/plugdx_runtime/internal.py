@@ -38,10 +38,12 @@ from ._headers import Field, Layout
 from ._identity import fingerprint, identity_columns
 from ._layout import Arranger
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
-from ._mentions import ROLES, builtin_cues, cue_file, merged_cues
+from ._mentions import ABSENT, ROLES, Cues, Marker, builtin_cues, cue_file, merged_cues
 from ._model import engine_of
 from ._order import AskingOrder
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
+from ._phrases import LOOSE, PhraseVocabulary, phrases, sentences
+from ._reading import Reader, reading_once
 from ._responses import flat_response, is_response
 from ._rules import impossible
 from ._session import Device
@@ -51,19 +53,20 @@ from ._text import (
     ConceptFinder,
     TextCoder,
     entries_by_id,
-    normal,
     open_tokenizer,
     terms,
-    tokens,
 )
+from ._tokens import is_word, normal, tokens
 from ._trees import DEPTH, Tree, equal, references
 
 __all__ = [
+    "ABSENT",
     "COVERAGE",
     "DEPTH",
     "FORMAT_VERSION",
     "GRAPH",
     "LARGEST",
+    "LOOSE",
     "MANIFEST",
     "NOTHING",
     "RESERVED",
@@ -77,6 +80,7 @@ __all__ = [
     "Coder",
     "Column",
     "ConceptFinder",
+    "Cues",
     "DataEntry",
     "Decision",
     "Description",
@@ -89,10 +93,13 @@ __all__ = [
     "Keys",
     "Layout",
     "Manifest",
+    "Marker",
     "NetworkEntry",
     "OneDiagnosis",
+    "PhraseVocabulary",
     "PluginEntry",
     "QuestionEntry",
+    "Reader",
     "Record",
     "Rows",
     "SchemaEntry",
@@ -122,6 +129,7 @@ __all__ = [
     "identity_columns",
     "impossible",
     "is_response",
+    "is_word",
     "join_fields",
     "make_records",
     "merged_cues",
@@ -130,9 +138,12 @@ __all__ = [
     "numeral",
     "open_tokenizer",
     "pad",
+    "phrases",
     "random_answers",
+    "reading_once",
     "references",
     "says_nothing",
+    "sentences",
     "spell",
     "sure_labels",
     "terms",

@@ -11,6 +11,7 @@ def plugdx_register(register: Register) -> None:
         "concepts": "concepts:ConceptCounts",
         "lstm": "lstm:Lstm",
         "mlp": "mlp:Mlp",
+        "phrases": "phrases:PhraseMatches",
         "terms": "terms:TermCounts",
         "transformer": "transformer:Transformer",
         "word_pieces": "word_pieces:WordPieces",
@@ -18,6 +19,7 @@ def plugdx_register(register: Register) -> None:
         register("encoder", name, f"{__name__}.encoders.{path}")
     for name, path in {
         "answers": "answers:AnswerDistributions",
+        "candidates": "candidates:Candidates",
         "label_attention": "label_attention:LabelAttention",
         "linear": "linear:Linear",
         "mlp": "mlp:Mlp",

@@ -9,6 +9,7 @@ import plugdx
 import plugdx_runtime
 from plugdx._network.storage import load_network
 from plugdx._plugins.lookup import choose
+from plugdx._records.training_notes import TrainingNotes
 from plugdx.parts import Slot, Text
 from plugdx_plugins.encoders.transformer import Transformer
 from plugdx_runtime._text import TextCoder
@@ -38,7 +39,9 @@ def tiny_bert(tmp_path, make_notes):
 
 def coder_for(chosen):
     reading = chosen.plugin.reads(chosen.options)
-    return TextCoder({"name": "t", "question": "q", **reading.model_dump()}, reading._fit([]))
+    return TextCoder(
+        {"name": "t", "question": "q", **reading.model_dump()}, reading._fit(TrainingNotes([]))
+    )
 
 
 def test_each_chunk_is_read_exactly_as_minilm_reads_it_alone(minilm):

@@ -5,13 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugdx import UserError
+from plugdx._records.training_notes import TrainingNotes
 from plugdx.parts import Concepts, Terms, Tokens
-from plugdx_runtime._text import TextCoder, entries_by_id, tokens
+from plugdx_runtime._text import TextCoder, entries_by_id
+from plugdx_runtime._tokens import tokens
 
 
 def reader(reading, *notes):
     """A function from a note to its entries with their counts, and whether it was cut."""
-    vocabulary = reading._fit(notes)
+    vocabulary = reading._fit(TrainingNotes(notes))
     coder = TextCoder({"name": "t", "question": "q", **reading.model_dump(mode="json")}, vocabulary)
 
     def read(note):
@@ -38,8 +40,10 @@ def test_any_script_is_split_into_words_and_marks(note, expected):
 
 def test_a_word_of_one_training_note_stays_out_of_the_vocabulary():
     notes = ["Smithson has fever, Smithson said", "Jones has fever"]
-    assert Tokens()._fit(notes)[2:] == ["fever", "has"]
-    assert not any("smit" in term for term in Terms(pairs=True, fragments=5)._fit(notes))
+    assert Tokens()._fit(TrainingNotes(notes))[2:] == ["fever", "has"]
+    assert not any(
+        "smit" in term for term in Terms(pairs=True, fragments=5)._fit(TrainingNotes(notes))
+    )
 
 
 def test_tokens_keep_their_order_and_the_place_of_an_unknown_word():
@@ -79,7 +83,7 @@ def test_accent_composition_and_outer_spaces_never_matter(note):
 
 def test_notes_that_share_no_word_are_refused():
     with pytest.raises(UserError, match="no word occurs in 2 training notes"):
-        Terms()._fit(["one", "two"])
+        Terms()._fit(TrainingNotes(["one", "two"]))
 
 
 def test_a_term_list_joins_synonyms_and_prefers_the_longest_phrase(tmp_path):
@@ -101,4 +105,4 @@ def test_a_column_of_concept_ids_keeps_each_id_whole():
 def test_a_faulty_term_list_is_refused(tmp_path, content, message):
     (path := tmp_path / "terms.csv").write_text(content)
     with pytest.raises(UserError, match=message):
-        Concepts(term_list=path)._fit(["ms"])
+        Concepts(term_list=path)._fit(TrainingNotes(["ms"]))

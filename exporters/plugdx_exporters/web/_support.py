@@ -9,9 +9,11 @@ from plugdx_runtime import Model, UserError
 # What page/app/runtime/text.js implements, or what matters only in training. A setting that is
 # not listed here is refused, so a new one cannot be silently ignored.
 _COMMON = {"name", "question", "vocabulary", "kind", "limit", "min_count", "size", "familiar"}
+_CONTEXTS = {"contexts", "apart", "cues"}
 _SETTINGS = {
-    "tokens": set(),
-    "terms": {"pairs", "fragments", "opening", "opening_count"},
+    "tokens": _CONTEXTS,
+    "phrases": _CONTEXTS,
+    "terms": {"pairs", "fragments", "opening", "opening_count", "opening_tried", *_CONTEXTS},
     "concepts": {"term_list"},
     "pieces": {"digest", "unknown"},
 }

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import Rows, reading_once
 
 from .._config.defaults import COMMON, FOR_ONE_DIAGNOSIS
 from .._config.keys import Config
@@ -17,6 +18,7 @@ from .._network.assembly import TextInputs, build_losses, build_member, lay_out
 from .._network.blueprint import Blueprint, Placement, Setting
 from .._network.examples import Examples
 from .._network.member import Member
+from .._network.moving import moved
 from .._records.records import Records, listed
 from .._records.schema import Schema
 from .._records.splits import folds, holdout
@@ -25,9 +27,10 @@ from .checkpoints import Checkpoints
 from .exportable import require_exportable
 from .familiarity import fit_familiarity
 from .fitted import Fitted
-from .held_out import Blend, Copy, blend, finish
+from .held_out import Blend, Copy, blend, choose_shares, finish
 from .loop import Log, no_log, train_member
 from .questions import answered_by, fit_questions
+from .rare_labels import common_labels, shares, with_unseen_codes
 from .rules import with_diagnoses
 
 
@@ -36,7 +39,11 @@ class Fold:
     train: Examples
     held_out: Examples | None
 
+    def of_labels(self, places: Rows) -> "Fold":
+        return Fold(self.train.of_labels(places), self.held_out and self.held_out.of_labels(places))
 
+
+@reading_once()
 def fit(
     recipe: Recipe,
     schema: Schema,
@@ -45,11 +52,16 @@ def fit(
     log: Log = no_log,
     checkpoints: Checkpoints | None = None,
     exporting: bool = False,
+    unseen_codes: bool = False,
 ) -> Fitted:
-    """Everything that is fitted is fitted here, and never sees a test split."""
+    """Everything that is fitted is fitted here, and never sees a test split.
+
+    With ``unseen_codes``, the model's labels may go on beyond the schema's, into its code list.
+    """
     train, valid = usable(train, schema), valid and usable(valid, schema)
     check_labels_vary(train)
     schema = fitted_schema(schema, train, recipe)
+    schema = with_unseen_codes(recipe, schema) if unseen_codes else schema
     members, blended, examples = fit_members(
         recipe, schema, train, valid, log, checkpoints, exporting
     )
@@ -69,47 +81,59 @@ def fit_members(
     exporting: bool = False,
 ) -> tuple[list[Member], Blend, Examples]:
     """For a fitted schema: the members that will ship, their blend, and the training examples."""
-    config = recipe.config
-    texts = TextInputs(train, config.min_count)
+    config, common = recipe.config, common_labels(recipe, schema, train)
+    narrow = schema.model_copy(update={"labels": tuple(schema.labels[i] for i in common)})
+    texts = TextInputs(train, schema, config.min_count)
     blueprints = [
-        lay_out(index, member, schema.questions, schema.labels, texts)
-        for index, member in enumerate(recipe.members)
+        lay_out(index, x, schema.questions, (schema if shares(x) else narrow).labels, texts)
+        for index, x in enumerate(recipe.members)
     ]
     setting = Setting(recipe.pipeline, schema, texts.texts, texts.vocabularies)
     examples, splits = split(config, setting, train, valid)
-    _check_parts(recipe, blueprints, setting, splits[0])
+    settings = [setting if shares(x) else replace(setting, schema=narrow) for x in recipe.members]
+    _check_parts(recipe, blueprints, settings, splits[0])
     if exporting:
         with seeded(config.seed):
             require_exportable(recipe, blueprints, setting, splits[0].train)
 
-    def trained(blueprint: Blueprint, part: Fold, fold: int) -> Copy:
-        recipe_, name = recipe.members[blueprint.member], "all" if fold < 0 else f"fold{fold}"
-        with seeded(config.seed, blueprint.member, fold + 1):
-            member = build_member(blueprint, setting)
-            return fit_copy(
-                member, recipe_, part, f"member{blueprint.member}/{name}", log, checkpoints
-            )
+    def trained(index: int, part: Fold, fold: int) -> Copy:
+        title = f"member{index}/{'all' if fold < 0 else f'fold{fold}'}"
+        own = part if shares(recipe.members[index]) else part.of_labels(common)
+        with seeded(config.seed, index, fold + 1):
+            member = build_member(blueprints[index], settings[index])
+            fit_copy(member, recipe.members[index], own, title, log, checkpoints)
+            if member.setting.schema.labels != schema.labels:
+                member = moved(member, setting).to(examples.device)
+        return Copy(member, part.held_out)
 
-    copies = []
-    for blueprint, member in zip(blueprints, recipe.members, strict=True):
-        count = 1 if member.settings.refit and valid else member.settings.copies
-        copies += [trained(blueprint, part, fold) for fold, part in enumerate(splits[:count])]
-    blended = blend(copies)
+    # The shares rest on the folds that every member holds out, so no other is trained before
+    # them. A copy that does not ship is of use only on a fold that every kept member holds out.
+    counts = [
+        len(splits[: 1 if x.settings.refit and valid else x.settings.copies])
+        for x in recipe.members
+    ]
+    copies = [trained(i, splits[f], f) for i in range(len(counts)) for f in range(min(counts))]
+    chosen = choose_shares(copies, common)
+    for index in chosen:
+        end = min(counts[i] for i in chosen) if recipe.members[index].settings.refit else None
+        further = range(min(counts), end or counts[index])
+        copies += [trained(index, splits[fold], fold) for fold in further]
+    blended = blend(copies, chosen, common, train.targets.shape[1])
     members = []
     for index in blended.shares:
         own = [copy.member for copy in blended.copies if copy.member.blueprint.member == index]
         if recipe.members[index].settings.refit and len(splits[0].train) < len(examples):
-            own = [trained(blueprints[index], Fold(examples, None), -1).member]
+            own = [trained(index, Fold(examples, None), -1).member]
         members += own
     return members, blended, examples
 
 
 def _check_parts(
-    recipe: Recipe, blueprints: Sequence[Blueprint], setting: Setting, first: Fold
+    recipe: Recipe, blueprints: Sequence[Blueprint], settings: Sequence[Setting], first: Fold
 ) -> None:
     """Refuse what does not fit together before any training."""
     config = recipe.config
-    rules = config.threshold, *setting.schema.threshold_rules.values()
+    rules = config.threshold, *settings[0].schema.threshold_rules.values()
     chosen = any(not isinstance(rule, float) for rule in rules)
     if first.held_out is None and (config.calibrate or chosen):
         raise UserError(
@@ -118,8 +142,8 @@ def _check_parts(
         )
     usual = *COMMON["losses"], *FOR_ONE_DIAGNOSIS.values()
     with seeded(config.seed):
-        recipe.abstention.build(setting.whole_slot(1))
-        for blueprint, member in zip(blueprints, recipe.members, strict=True):
+        recipe.abstention.build(settings[0].whole_slot(1))
+        for blueprint, setting, member in zip(blueprints, settings, recipe.members, strict=True):
             built = build_member(blueprint, setting)
             build_losses(member.losses_for(built.offers()), built, len(first.train))
             own = any(loss.entry.name not in usual for loss in member.losses)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from plugdx_runtime import UserError
@@ -19,6 +20,12 @@ from .._network.network import Network
 from ..parts import Abstention, Outputs
 from .fitted import Fitted
 from .rules import label_thresholds
+
+#: A member's place in the config -> its share of each label's logit.
+Shares = Mapping[int, NDArray[np.float64]]
+
+_EVERY = slice(None)
+_UNLIKELY, _NEVER = -4.0, -20.0  # log odds
 
 
 @dataclass(frozen=True)
@@ -34,29 +41,65 @@ class Blend:
     """The members worth keeping: their copies, and their shares from largest to smallest."""
 
     copies: Sequence[Copy]
-    shares: Mapping[int, float]
-    #: The records that every kept member held out, and their blended logits.
+    shares: Shares
+    #: The records that every kept member held out, and their blended logits of ``scored``.
     held_out: Examples | None = None
     logits: Tensor | None = None
+    #: The places of the labels that every member scores, and of those worth scoring at all.
+    common: Rows | slice = field(default_factory=lambda: _EVERY)
+    scored: Rows | slice = field(default_factory=lambda: _EVERY)
 
     def thinned_logits(self) -> Tensor:
         """The same as ``logits``, for partial consultations."""
         return _mixed(held_out_logits(self.copies, thinned=True), self.shares)[1]
 
+    def every_logit(self, labels: int) -> Tensor | None:
+        """The same as ``logits``, with the labels that are not scored."""
+        if self.logits is None:
+            return None
+        every = self.logits.new_full((len(self.logits), labels), _NEVER)
+        every[:, self.scored] = self.logits
+        return every
 
-def blend(copies: Sequence[Copy]) -> Blend:
-    indices = sorted({copy.member.blueprint.member for copy in copies})
-    if (held_out := copies[0].held_out) is None:
-        return Blend(copies, dict.fromkeys(indices, 1 / len(indices)))
-    logits = held_out_logits(copies)
-    rows = _common_rows(logits.values())
-    stacked = torch.stack([logits[index][rows] for index in indices]).cpu().numpy()
-    outcome = copies[0].member.setting.outcome
-    weights = outcome.blend_weights(stacked, held_out.take(rows).targets.cpu().numpy())
-    shares = {indices[i]: float(weights[i]) for i in np.argsort(-weights) if weights[i]}
-    rows, mixed = _mixed(logits, shares)
+
+def choose_shares(copies: Sequence[Copy], common: Rows) -> Shares:
+    """Held-out records weigh the members on the common labels. Those that share have the rest."""
+    members = {copy.member.blueprint.member: copy.member for copy in copies}
+    indices, setting = sorted(members), copies[0].member.setting
+    weights = np.full(len(indices), 1 / len(indices))
+    if len(indices) > 1 and (held_out := copies[0].held_out) is not None:
+        logits = held_out_logits(copies, labels=common)
+        rows = _common_rows(logits.values())
+        stacked = torch.stack([logits[index][rows] for index in indices]).cpu().numpy()
+        targets = held_out.take(rows).of_labels(common).targets.cpu().numpy()
+        weights = setting.outcome.blend_weights(stacked, targets)
+    sharing = np.array([members[index].shares for index in indices])
+    shares = np.outer(sharing / max(sharing.sum(), 1), np.ones(len(setting.schema.labels)))
+    shares[:, common] = weights[:, None]
+    return {indices[i]: shares[i] for i in np.argsort(-weights) if shares[i].any()}
+
+
+def blend(copies: Sequence[Copy], shares: Shares, common: Rows, seen: int) -> Blend:
+    """The first ``seen`` labels are those of the training records."""
     kept = [copy for copy in copies if copy.member.blueprint.member in shares]
-    return Blend(kept, shares, held_out.take(rows), mixed)
+    if (held_out := kept[0].held_out) is None:
+        return Blend(kept, shares)
+    scored = _worth_scoring(kept, seen)
+    logits = held_out_logits(kept, labels=scored)
+    rows, mixed = _mixed(logits, {index: share[scored] for index, share in shares.items()})
+    return Blend(kept, shares, held_out.take(rows), mixed, common, scored)
+
+
+@torch.no_grad()
+def _worth_scoring(copies: Sequence[Copy], seen: int) -> Rows:
+    """Of a code list's other codes, those that some held-out note has, or might be given."""
+    worth = np.arange(len(copies[0].member.setting.schema.labels)) < seen
+    for copy in () if worth.all() else copies:
+        if copy.member.shares and copy.held_out is not None:
+            for inputs, batch in copy.held_out.batches():
+                likely = (copy.member.eval()(inputs) > _UNLIKELY) | (batch.targets > 0)
+                worth |= likely.any(dim=0).cpu().numpy()
+    return np.flatnonzero(worth)
 
 
 def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Examples) -> Fitted:
@@ -68,25 +111,31 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     network = Network(members, recipe.abstention, setting).to(train.device).eval()
     indices = [member.blueprint.member for member in members if len(member.decoders)]
     counts = Counter(indices)
-    _set(network.blend, [[blended.shares[index] / counts[index]] for index in indices])
+    _set(network.blend, np.stack([blended.shares[index] / counts[index] for index in indices]))
     if blended.held_out is None or blended.logits is None:
         rules = setting.schema.threshold_rules
         _set(network.thresholds, [rules.get(x, config.threshold) for x in setting.schema.labels])
         return Fitted(network, fit_abstention(network, blended, train), None)
-    targets, outcome = blended.held_out.targets.cpu().numpy(), setting.outcome
-    if config.calibrate:
-        slope, intercept = outcome.calibration(
-            blended.logits.cpu().numpy(), targets, config.calibrate is True
-        )
-        _set(network.slope, slope)
-        _set(network.intercept, intercept)
-    probabilities = outcome.probabilities(network.calibrated(blended.logits)).cpu().numpy()
-    _set(
-        network.thresholds,
-        label_thresholds(setting.schema, config.threshold, probabilities, targets),
+    scored, outcome = np.arange(len(network.slope))[blended.scored], setting.outcome
+    targets = blended.held_out.of_labels(scored).targets.cpu().numpy()
+    if config.calibrate:  # a rare label's logit is calibrated by the member that scores it
+        common = np.isin(scored, np.arange(len(network.slope))[blended.common])
+        logits, each_label = blended.logits.cpu().numpy()[:, common], config.calibrate is True
+        slope, intercept = outcome.calibration(logits, targets[:, common], each_label)
+        _set(network.slope, slope, blended.common)
+        _set(network.intercept, intercept, blended.common)
+    probabilities = (
+        outcome.probabilities(blended.logits * network.slope[scored] + network.intercept[scored])
+        .cpu()
+        .numpy()
     )
-    assigned = outcome.assigned(probabilities, network.thresholds.cpu().numpy())
-    held_out = outcome.scores(targets, probabilities, assigned, setting.schema.labels)
+    labels = tuple(setting.schema.labels[place] for place in scored)
+    schema = setting.schema.model_copy(update={"labels": labels})
+    thresholds = label_thresholds(schema, config.threshold, probabilities, targets)
+    _set(network.thresholds, np.median(thresholds))
+    _set(network.thresholds, thresholds, scored)
+    assigned = outcome.assigned(probabilities, network.thresholds.cpu().numpy()[scored])
+    held_out = outcome.scores(targets, probabilities, assigned, labels)
     return Fitted(network, fit_abstention(network, blended, train), held_out)
 
 
@@ -102,6 +151,8 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
             "or give it 'fit_on: train'"
         )
 
+    held_logits = blended.every_logit(len(network.slope))
+
     def outputs(examples: Examples, logits: Tensor | None) -> Outputs:
         logits = over(examples, network.blended) if logits is None else logits
         return network.outputs(logits, over(examples, network.pooled_state))
@@ -109,7 +160,7 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
     if learns:
         held = blended.held_out if options.fit_on == "held_out" else None
         source = held or train
-        parts = [outputs(source, blended.logits if held else None)]
+        parts = [outputs(source, held_logits if held else None)]
         if network.setting.pipeline.consults:
             parts.append(outputs(source.thinned(), blended.thinned_logits() if held else None))
         fields = zip(*((part.logits, part.assigned, part.state) for part in parts), strict=True)
@@ -119,31 +170,35 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
     if not options.share:
         return options.cutoff
     with torch.no_grad():
-        risks = abstention(outputs(blended.held_out or train, blended.logits))
+        risks = abstention(outputs(blended.held_out or train, held_logits))
     return float(np.quantile(risks.cpu().numpy(), 1 - options.share))
 
 
-def held_out_logits(copies: Sequence[Copy], thinned: bool = False) -> dict[int, Tensor]:
+def held_out_logits(
+    copies: Sequence[Copy], thinned: bool = False, labels: Rows | slice = _EVERY
+) -> dict[int, Tensor]:
     """Member -> ``[row, label]``: the mean over the copies that held a row out, else NaN."""
     held = [(copy.member, copy.held_out) for copy in copies if copy.held_out is not None]
     size = 1 + max(examples.rows.max() for _, examples in held)
     results: dict[int, list[Tensor]] = {}
     for member, examples in held:
-        logits = over(examples.thinned() if thinned else examples, member.eval())
+        logits = over(examples.thinned() if thinned else examples, member.eval(), labels)
         spread = logits.new_full((size, logits.shape[1]), torch.nan)
         spread[examples.rows] = logits
         results.setdefault(member.blueprint.member, []).append(spread)
     return {index: torch.stack(spreads).nanmean(dim=0) for index, spreads in results.items()}
 
 
-def _mixed(logits: Mapping[int, Tensor], shares: Mapping[int, float]) -> tuple[Rows, Tensor]:
+def _mixed(logits: Mapping[int, Tensor], shares: Shares) -> tuple[Rows, Tensor]:
     rows = _common_rows(logits[index] for index in shares)
-    return rows, torch.stack([share * logits[i][rows] for i, share in shares.items()]).sum(dim=0)
+    return rows, torch.stack(
+        [logits[i].new_tensor(share) * logits[i][rows] for i, share in shares.items()]
+    ).sum(dim=0)
 
 
 def _common_rows(logits: Iterable[Tensor]) -> Rows:
     return np.flatnonzero(torch.stack(list(logits)).isfinite().all(dim=(0, 2)).cpu().numpy())
 
 
-def _set(buffer: Tensor, values: Any) -> None:
-    buffer.copy_(torch.as_tensor(values))
+def _set(buffer: Tensor, values: Any, places: Rows | slice = _EVERY) -> None:
+    buffer[places] = torch.as_tensor(values).to(buffer)

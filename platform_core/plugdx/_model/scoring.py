@@ -11,6 +11,7 @@ from .._statistics.scored import Scored
 
 
 def predict_records(engine: Engine, records: Records) -> Scored:
+    records, places = records.with_labels(engine.labels)
     coded = engine.code(records.columns, len(records))
     columns = engine.predictions(coded)
     probabilities = np.stack([columns[f"p_{label}"] for label in engine.labels], axis=1)
@@ -19,7 +20,7 @@ def predict_records(engine: Engine, records: Records) -> Scored:
     extra = [np.where(unlabelled, np.nan, has) for has in records.unseen.values()]
     return Scored(
         [*engine.labels, *records.unseen],
-        np.column_stack([records.targets, *extra]).astype(np.float32),
+        np.column_stack([records.targets[:, places], *extra]).astype(np.float32),
         np.pad(probabilities, unseen),
         np.pad(engine.given(coded, probabilities), unseen),
         columns["risk"],

@@ -1,16 +1,18 @@
 """Lays out a member from its recipe, builds it, and refuses parts that do not fit together."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, cast
 
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import TextEntry, join_fields
+from plugdx_runtime.internal import TextEntry
 
 from .._config.resolve import AnyEncoder, MemberRecipe
 from .._plugins.lookup import Configured
 from .._records.records import Records
-from .._records.schema import Question, entry_of
+from .._records.schema import Question, Schema
+from .._records.training_notes import TrainingNotes
 from .._statistics.outcome import Outcome
 from .._tables import matching
 from ..parts import Loss, TextEncoder
@@ -39,8 +41,9 @@ NEEDS = {
 class TextInputs:
     """The text inputs of a model. Encoders that read a question in the same way share one."""
 
-    def __init__(self, records: Records, min_count: int = 1) -> None:
-        self._records, self._min_count = records, min_count
+    def __init__(self, records: Records, schema: Schema, min_count: int = 1) -> None:
+        self._min_count = min_count
+        self._notes = cache(lambda name: TrainingNotes.of(records, schema, name))
         self.texts: dict[str, TextEntry] = {}
         self.vocabularies: dict[str, object] = {}
 
@@ -50,12 +53,12 @@ class TextInputs:
         reads = encoder.plugin.reads(encoder.options)
         if getattr(reads, "min_count", self._min_count) < self._min_count:
             reads = reads.model_copy(update={"min_count": self._min_count})
-        wanted = {"question": question.name, **reads.model_dump(mode="json")}
+        notes = self._notes(question.name)
+        wanted = {"question": question.name, **reads._settings(notes)}
         for name, text in self.texts.items():
             if wanted.items() <= text.items():
                 return name
         name = next(f"text{n}" for n in range(len(self.texts) + 1) if f"text{n}" not in self.texts)
-        notes = join_fields(entry_of(question), self._records.columns, len(self._records))
         self.texts[name] = cast(TextEntry, {"name": name, "vocabulary": f"{name}.json", **wanted})
         self.vocabularies[name] = reads._fit(notes)
         return name

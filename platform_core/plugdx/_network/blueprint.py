@@ -119,13 +119,15 @@ class Setting:
     def outcome(self) -> Outcome:
         return outcome_of(self.schema)
 
-    def slot(self, placed: Placement, width: int) -> Slot:
+    def slot(self, placed: Placement, width: int, text: str | None = None) -> Slot:
+        """``text`` names the input behind the state, for a part that reads none itself."""
         by_name = {question.name: question for question in self.schema.questions}
         questions = []
         for question in (by_name[name] for name in placed.questions):
             known = question.categories[slice(*placed.categories.get(question.name, (0, 0)))]
             questions.append(question.model_copy(update={"categories": known}))
-        vocabulary = entries_by_id(self.vocabularies[placed.text]) if placed.text else ()
+        text = placed.text or text
+        vocabulary = entries_by_id(self.vocabularies[text]) if text else ()
         return replace(
             self.whole_slot(width),
             questions=tuple(questions),
@@ -140,6 +142,7 @@ class Setting:
             questions=self.table_questions,
             labels=self.schema.labels,
             groups=self.schema.groups,
+            codes=self.schema.codes,
             records=records,
             exclusive=self.schema.exclusive,
         )

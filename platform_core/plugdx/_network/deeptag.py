@@ -18,7 +18,7 @@ class DeepTag(Member):
         self.state_kinds = frozenset(
             ["sparse" if encoder.sparse else "dense", *(["tokens"] * encoder.offers_tokens)]
         )
-        self._add_decoders()
+        self._add_decoders(blueprint.encoders[0].text)
 
     def encoder_input(self, index: int, inputs: Inputs) -> Text:
         return inputs.texts[str(self.blueprint.encoders[index].text)]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plugdx_runtime.internal import AskingOrder, Coded, Coder, Rows, TextCoder, pad
+from plugdx_runtime.internal import AskingOrder, Coded, Coder, Column, Rows, TextCoder, pad
 
 from .._records.records import Records
 from .._records.schema import entry_of
@@ -15,6 +15,7 @@ from ..parts import Answers, Batch, Text
 from .blueprint import Setting
 from .inputs import Inputs, Scaling
 
+_EVERY = slice(None)
 _POOL = 20  # batches of notes are cut from pools of this many, each sorted by length
 
 
@@ -32,6 +33,9 @@ class Examples:
     _coded: Coded
     _answers: Answers
     _targets: Tensor
+    #: Each label's column of the targets.
+    _columns: Rows
+    _spans: Column | None
     _order: AskingOrder
 
     @classmethod
@@ -39,8 +43,17 @@ class Examples:
         coded = coder_for(setting).code(records.columns, len(records))
         raw = torch.from_numpy(np.ascontiguousarray(coded.answers)).to(device)
         answers = Scaling(setting.table_questions).to(device)({"answers": raw}).answers
+        records, columns = records.with_labels(setting.schema.labels)
         targets = torch.from_numpy(records.targets).to(device)
-        return cls(np.arange(len(records)), coded, answers, targets, setting.asking_order)
+        return cls(
+            np.arange(len(records)),
+            coded,
+            answers,
+            targets,
+            columns,
+            records.spans,
+            setting.asking_order,
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -52,7 +65,10 @@ class Examples:
     @property
     def targets(self) -> Tensor:
         """``[row, label]``, with NaN where unknown."""
-        return self._targets[self.rows]
+        return self._targets[self.rows][:, self._columns]
+
+    def of_labels(self, places: Rows | slice) -> "Examples":
+        return replace(self, _columns=self._columns[places])
 
     def take(self, rows: Rows) -> "Examples":
         """``rows`` count from the start of the whole set."""
@@ -80,8 +96,11 @@ class Examples:
         for name, notes in self._coded.texts.items():
             padded = pad([notes[row] for row in rows])
             texts[name] = Text(*(torch.from_numpy(array).to(self.device) for array in padded))
-        targets = self._targets[index]
-        return Inputs(answers, texts), Batch(targets.nan_to_num(0), ~targets.isnan(), answers)
+        targets = self._targets[index][:, self._columns]
+        spans = () if self._spans is None else self._spans[rows].tolist()
+        return Inputs(answers, texts), Batch(
+            targets.nan_to_num(0), ~targets.isnan(), answers, spans
+        )
 
     def chunks(self) -> Iterator[Rows]:
         """Every row once, in batches sized for a pass without gradients."""
@@ -102,8 +121,10 @@ class Examples:
 
 
 @torch.no_grad()
-def over(examples: Examples, compute: Callable[[Inputs], Tensor]) -> Tensor:
+def over(
+    examples: Examples, compute: Callable[[Inputs], Tensor], columns: Rows | slice = _EVERY
+) -> Tensor:
     """A function of the inputs for every example, in the order of ``examples.rows``."""
     chunks = list(examples.chunks())
-    results = torch.cat([compute(examples.batch(rows)[0]) for rows in chunks])
+    results = torch.cat([compute(examples.batch(rows)[0])[:, columns] for rows in chunks])
     return results[np.argsort(np.concatenate(chunks))[np.argsort(np.argsort(examples.rows))]]

@@ -20,6 +20,7 @@ class Member(nn.Module):
     #: The state's width, and which of ``dense``, ``sparse`` and ``tokens`` describe it.
     width: int
     state_kinds: frozenset[str]
+    _label_places: Tensor | None
 
     def __init__(self, blueprint: Blueprint, setting: Setting) -> None:
         super().__init__()
@@ -27,18 +28,21 @@ class Member(nn.Module):
         self.frozen: list[nn.Module] = []
         self.encoders: Any = nn.ModuleList(self._build(blueprint.encoders, blueprint.width))
 
-    def _add_decoders(self) -> None:
-        self.decoders: Any = nn.ModuleList(self._build(self.blueprint.decoders, self.width))
+    def _add_decoders(self, text: str | None = None) -> None:
+        self.decoders: Any = nn.ModuleList(self._build(self.blueprint.decoders, self.width, text))
         self.answer_decoders: Any = nn.ModuleList(
             self._build(self.blueprint.answer_decoders, self.width)
         )
         served = [label for placed in self.blueprint.decoders for label in placed.labels]
         places, labels = {label: i for i, label in enumerate(served)}, self.setting.schema.labels
-        some = served and tuple(served) != labels  # as in an adapted model
-        self._label_places = [places.get(label, len(served)) for label in labels] if some else []
+        some = served and tuple(served) != labels  # adapted, or without the rare labels
+        own = torch.tensor([places.get(label, len(served)) for label in labels]) if some else None
+        self.register_buffer("_label_places", own, persistent=False)
 
-    def _build(self, parts: Iterable[Placement], width: int) -> Iterator[Part]:
-        return (placed.part.build(self.setting.slot(placed, width)) for placed in parts)
+    def _build(
+        self, parts: Iterable[Placement], width: int, text: str | None = None
+    ) -> Iterator[Part]:
+        return (placed.part.build(self.setting.slot(placed, width, text)) for placed in parts)
 
     def state(self, inputs: Inputs) -> State:
         """The state after the whole record."""
@@ -57,7 +61,7 @@ class Member(nn.Module):
         logits = side_by_side([d(state) for d in self.decoders] or [state.values[:, :0]])
         if len(self.decoders):
             logits = self.setting.outcome.normalised(logits)
-        if not self._label_places:
+        if self._label_places is None:
             return logits
         return torch.cat([logits, torch.zeros_like(logits[:, :1])], dim=1)[:, self._label_places]
 
@@ -113,7 +117,7 @@ class Member(nn.Module):
 
     def _prepare_decoder(self, decoder: Decoder | AnswerDecoder, batches: Batches) -> None:
         places = {label: place for place, label in enumerate(self.setting.schema.labels)}
-        own = [places[label] for label in decoder.slot.labels]
+        own = torch.tensor([places[label] for label in decoder.slot.labels], dtype=torch.long)
 
         def truth(batch: Batch) -> Batch:
             return replace(batch, targets=batch.targets[:, own], known=batch.known[:, own])
@@ -129,6 +133,11 @@ class Member(nn.Module):
         decoder.start_from(log_odds(truth(batch) for _, batch in batches()))
         decoder.prepare(states())
         decoder.solve(states())
+
+    @property
+    def shares(self) -> bool:
+        """Whether it scores rare labels."""
+        return any(decoder.shares for decoder in self.decoders)
 
     @property
     def descends(self) -> bool:

@@ -5,9 +5,9 @@ import json
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +55,27 @@ class Records:
             {label: has[rows] for label, has in self.unseen.items()},
             None if self.spans is None else self.spans[rows],
         )
+
+    def with_labels(self, labels: Sequence[str]) -> tuple["Records", NDArray[np.intp]]:
+        """For labels that begin with its own: the records, and each label's column of targets.
+
+        A code list can add very many, so those that no record has share the last column.
+        """
+        own = self.targets.shape[1]
+        if len(labels) == own:
+            return self, np.arange(own)
+        added, found, unseen = Spellings(labels[own:]), dict[str, NDArray[np.bool_]](), {}
+        for code, has in self.unseen.items():
+            if label := added.find(code):
+                found[label] = has | found.get(label, False)
+            else:
+                unseen[code] = has
+        more = np.column_stack([*found.values(), np.zeros(len(self))])
+        more[np.isnan(self.targets).all(axis=1)] = np.nan
+        places = {label: place for place, label in enumerate((*labels[:own], *found))}
+        targets = np.column_stack([self.targets, more.astype(np.float32)])
+        columns = np.array([places.get(label, len(places)) for label in labels])
+        return replace(self, targets=targets, unseen=unseen), columns
 
     @cached_property
     def digest(self) -> str:

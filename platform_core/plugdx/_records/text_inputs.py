@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any, Literal, cast
 
@@ -12,6 +12,7 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import (
     RESERVED,
     ConceptFinder,
+    Reader,
     TextEntry,
     entries_by_id,
     normal,
@@ -23,6 +24,7 @@ from plugdx_runtime.internal import (
 
 from .._plugins.options import ConfigPath, Options
 from .._tables import read_table
+from .training_notes import TrainingNotes
 
 __all__ = ["Concepts", "Pieces", "Terms", "TextInput", "Tokens", "entries_by_id"]
 
@@ -33,7 +35,11 @@ class TextInput(Options):
     limit: PositiveInt = 20_000
     """The most tokens read of one note. A longer note is flagged as cut."""
 
-    def _fit(self, notes: Sequence[str]) -> Any:
+    def _settings(self, notes: TrainingNotes) -> dict[str, Any]:
+        """Its entry in the manifest, with what the training notes decide."""
+        return self.model_dump(mode="json")
+
+    def _fit(self, notes: TrainingNotes) -> Any:
         """The content of the vocabulary file."""
         raise NotImplementedError
 
@@ -59,16 +65,35 @@ class _Counted(TextInput):
         return [*RESERVED, *(entry for _, entry in common[: self.size])]
 
 
-class Tokens(_Counted):
+class WordInput(_Counted):
+    """An input that is made of a note's words."""
+
+    contexts: bool = False
+    """Read the words of a denied, family or hypothetical mention as other words, such as
+    ``fever:denied``, unless the training notes show that their coders code such mentions."""
+
+    def _settings(self, notes: TrainingNotes) -> dict[str, Any]:
+        apart = list(self._apart(notes))
+        return super()._settings(notes) | {"apart": apart, "cues": notes.cues if apart else {}}
+
+    def _apart(self, notes: TrainingNotes) -> tuple[str, ...]:
+        return notes.uncoded_contexts if self.contexts else ()
+
+    def _read(self, notes: TrainingNotes) -> Iterator[list[str]]:
+        read = Reader(self._apart(notes), notes.cues)
+        return (read(note)[: self.limit] for note in notes.texts)
+
+
+class Tokens(WordInput):
     """Words and punctuation marks, in order."""
 
     kind: Literal["tokens"] = "tokens"
 
-    def _fit(self, notes: Sequence[str]) -> Any:
-        return self._commonest(tokens(note)[: self.limit] for note in notes)
+    def _fit(self, notes: TrainingNotes) -> Any:
+        return self._commonest(self._read(notes))
 
 
-class Terms(_Counted):
+class Terms(WordInput):
     """Each distinct term with its count. Words are always terms."""
 
     kind: Literal["terms"] = "terms"
@@ -79,10 +104,18 @@ class Terms(_Counted):
     opening: NonNegativeInt = 0
     """An occurrence within this many tokens of the start counts ``opening_count`` times."""
     opening_count: PositiveInt = 5
+    opening_tried: bool = False
+    """Keep the ``opening`` only if held-out notes are clearly coded better with it."""
 
-    def _fit(self, notes: Sequence[str]) -> Any:
+    def _settings(self, notes: TrainingNotes) -> dict[str, Any]:
+        tried = self.opening and self.opening_tried
+        if tried and not notes.favour_opening(self.opening, self.opening_count):
+            return super()._settings(notes) | {"opening": 0}
+        return super()._settings(notes)
+
+    def _fit(self, notes: TrainingNotes) -> Any:
         text = cast(TextEntry, self.model_dump())
-        return self._commonest(terms(tokens(n)[: self.limit], text) for n in notes)
+        return self._commonest(terms(read, text) for read in self._read(notes))
 
 
 class Concepts(_Counted):
@@ -93,10 +126,10 @@ class Concepts(_Counted):
     """A table with the column ``term``, and ``concept`` if it has synonyms. Without one, a note is
     a list of concept ids, with spaces, commas, semicolons or ``|`` between them."""
 
-    def _fit(self, notes: Sequence[str]) -> Any:
+    def _fit(self, notes: TrainingNotes) -> Any:
         phrases = self._phrases()
         finder = ConceptFinder(phrases)
-        found = (finder.find(finder.split(note)[: self.limit]) for note in notes)
+        found = (finder.find(finder.split(note)[: self.limit]) for note in notes.texts)
         return {"entries": self._commonest(found, "concept"), "phrases": phrases}
 
     def _phrases(self) -> dict[str, str]:
@@ -137,7 +170,7 @@ class Pieces(TextInput):
         """Only encoders with the same tokenizer share an input."""
         return sha256(self.tokenizer.encode()).hexdigest()
 
-    def _fit(self, notes: Sequence[str]) -> Any:
+    def _fit(self, notes: TrainingNotes) -> Any:
         definition = json.loads(self.tokenizer)
         by_id = {i: piece for piece, i in open_tokenizer(definition).get_vocab().items()}
         entries = [*RESERVED, *(by_id.get(i, "") for i in range(max(by_id) + 1))]

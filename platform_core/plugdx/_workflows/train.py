@@ -53,10 +53,17 @@ def train(
             with Run(recipe.config.experiment, Path(out).name) as run:
                 run.describe(recipe.stored, records.digest)
                 fitted = fit(
-                    recipe, data.schema, records, valid, run.log, checkpoints, exporting=True
+                    recipe,
+                    data.schema,
+                    records,
+                    valid,
+                    run.log,
+                    checkpoints,
+                    exporting=True,
+                    unseen_codes=True,
                 )
                 publish(fitted, recipe, splits, Path(out), run, register)
             checkpoints.discard()
         else:
-            fit(recipe, data.schema, records, valid, checkpoints=checkpoints)
+            fit(recipe, data.schema, records, valid, checkpoints=checkpoints, unseen_codes=True)
     return Model(plugdx_runtime.load(out))

@@ -1,6 +1,7 @@
 """The contracts of encoders, decoders, losses and abstention, and the tensors between them."""
 
 from .._plugins.options import ConfigPath, Options
+from .._records.phrases import Phrases
 from .._records.schema import Question
 from .._records.text_inputs import Concepts, Pieces, Terms, TextInput, Tokens
 from ._contracts import (
@@ -29,6 +30,7 @@ __all__ = [
     "Options",
     "Outputs",
     "Part",
+    "Phrases",
     "Pieces",
     "Question",
     "Slot",

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from .._plugins.options import Plugin
+from .._records.codes import Code
 from .._records.schema import Question
 from .._records.text_inputs import TextInput, Tokens
 from ._tensors import Answers, Batch, Outputs, State, Text, Trace
@@ -26,8 +27,11 @@ class Slot:
     labels: tuple[str, ...] = ()
     groups: Mapping[str, str] = field(default_factory=dict)
     """Label -> its group in the hierarchy. A label may have none."""
+    codes: tuple[Code, ...] = ()
+    """The code list of ``data.codes``. It is there only in training, so no shape may follow it."""
     vocabulary: tuple[str, ...] = ()
-    """A text encoder's entries by id, starting with padding and the unknown word."""
+    """A text encoder's entries by id, starting with padding and the unknown word. On DeepTag
+    its decoder gets them too."""
     records: int = 0
     #: Whether each record has exactly one of the labels. Targets are then one-hot.
     exclusive: bool = False
@@ -194,6 +198,9 @@ class Decoder(Part):
     needs: ClassVar[Set[str]] = frozenset({"dense"})
     """What it needs of a state: ``dense``, ``sparse`` or ``tokens``. Nothing, if it only
     projects."""
+    shares: ClassVar[bool] = False
+    """Whether it shares what it learns across labels, and gives them calibrated log odds. Labels
+    with few training records are then left to it, and so are listed codes that have none."""
 
     def forward(self, state: State) -> Tensor:
         """``[batch, label]``.

@@ -1,10 +1,13 @@
 """What flows between parts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from .._records.spans import Span
 
 
 def _absent() -> Tensor:
@@ -105,6 +108,8 @@ class Batch:
     """``[batch, label]``, boolean. Leave the other labels out of a loss."""
     answers: Answers
     """Every numeric and categorical answer, in the order of the loss's ``slot.questions``."""
+    spans: Sequence[Sequence[Span]] = ()
+    """For each record, the words that its coder marked. Empty without ``data.spans``."""
 
 
 @dataclass(frozen=True)

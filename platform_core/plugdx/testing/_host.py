@@ -62,7 +62,7 @@ class Host:
 
     @cached_property
     def _layout(self) -> tuple[Blueprint, Setting]:
-        config, texts = self.recipe.config, TextInputs(self._records)
+        config, texts = self.recipe.config, TextInputs(self._records, self._schema)
         questions = fit_questions(self._schema.questions, self._records, config)
         schema = self._schema.model_copy(update={"questions": questions})
         blueprint = lay_out(0, self.recipe.members[0], questions, schema.labels, texts)

@@ -26,6 +26,8 @@ class Embedded(TextEncoder):
         vector_length: PositiveInt | None = None
         """Read from ``vectors``, and stored so that a saved model loads without that file."""
         dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+        contexts: bool = False
+        """Read a denied, family or hypothetical mention apart, unless the coders code it."""
         limit: PositiveInt = Tokens().limit
         min_count: PositiveInt = Tokens().min_count
 
@@ -42,7 +44,7 @@ class Embedded(TextEncoder):
 
     @classmethod
     def reads(cls, options: Options) -> Tokens:
-        return Tokens(limit=options.limit, min_count=options.min_count)
+        return Tokens(**options.model_dump(include={"contexts", "limit", "min_count"}))
 
     def __init__(self, options: Options, slot: Slot) -> None:
         super().__init__(options, slot)

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from plugdx.parts import Batch, Slot, State, Terms, Text, TextEncoder
 
+_OPENING = 16
+
 
 class TermCounts(TextEncoder):
     """TF-IDF of words, pairs of words, and fragments of words. It has nothing to train."""
@@ -19,8 +21,11 @@ class TermCounts(TextEncoder):
         """The weight of a pair and of a fragment, where a word's is 1; 0 leaves them out."""
         fragments: NonNegativeFloat = 0.5
         fragment_length: PositiveInt = 5
-        opening: NonNegativeInt = 16
-        """The first tokens, often a title or the complaint, count five times; 0 for none."""
+        opening: NonNegativeInt | None = None
+        """The first tokens, often a title or the complaint, count five times; 0 for none. By
+        default held-out notes decide between 16 and none."""
+        contexts: bool = True
+        """Read a denied, family or hypothetical mention apart, unless the coders code it."""
         weighting: Literal["frequency", "presence"] = "frequency"
         """``frequency``: the logarithm of each count, and every note scaled to length 1.
         ``presence``: one mention says as much as many, however long the note."""
@@ -38,7 +43,9 @@ class TermCounts(TextEncoder):
         return Terms(
             pairs=options.pairs > 0,
             fragments=options.fragment_length if options.fragments else 0,
-            **options.model_dump(include={"opening", "limit", "min_count", "size"}),
+            opening=_OPENING if options.opening is None else options.opening,
+            opening_tried=options.opening is None,
+            **options.model_dump(include={"contexts", "limit", "min_count", "size"}),
         )
 
     @classmethod

@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 import plugdx_runtime
+from plugdx._records.phrases import Phrases
 from plugdx._records.text_inputs import Concepts, Pieces, Terms, Tokens
+from plugdx._records.training_notes import TrainingNotes
 from plugdx.exporting import write_manifest
 from plugdx_exporters.web._support import check_supported
 from plugdx_runtime import _cells
@@ -181,6 +183,8 @@ READINGS = {
     "tokens": lambda _: Tokens(limit=25),
     "words": lambda _: Terms(),
     "terms": lambda _: Terms(pairs=True, fragments=5, opening=4, limit=25),
+    "terms, with denials apart": lambda _: Terms(pairs=True, fragments=5, contexts=True),
+    "phrases": lambda _: Phrases(contexts=True),
     "concept ids": lambda _: Concepts(limit=15),
     "term list": term_list,
     "uncased pieces": lambda _: word_pieces(lowercase=True),
@@ -191,9 +195,12 @@ READINGS = {
 @pytest.mark.parametrize("name", READINGS)
 def test_the_port_reads_text_as_python_does(tab, name, tmp_path):
     reading, phrases = READINGS[name](tmp_path), "no pleural effusion, pleural effusion pleural no"
-    vocabulary = reading._fit([*awkward_notes(200, seed=0), phrases])
+    notes, given = [*awkward_notes(200, seed=0), phrases], awkward_notes(40, seed=2)
+    training = TrainingNotes(notes, marked=given[:20], names=[*given[20:], *AWKWARD])
+    vars(training)["uncoded_contexts"] = ("denied",)
+    vocabulary = reading._fit(training)
     text = {"name": "text0", "question": "text", "vocabulary": "text0.json"}
-    text |= reading.model_dump(mode="json") | {"familiar": {"words": 2, "share": 0.6}}
+    text |= reading._settings(training) | {"familiar": {"words": 2, "share": 0.6}}
     (tmp_path / text["vocabulary"]).write_text(json.dumps(vocabulary))
     check_supported(SimpleNamespace(folder=tmp_path, manifest={"texts": [text]}))
     notes = [*awkward_notes(300, seed=1), *AWKWARD, phrases, "zzz ."]

@@ -34,9 +34,18 @@ MEMBERS: list[Keys] = [
     *_LINEAR,
     # Word order beyond pairs, as in "no evidence of effusion".
     {
-        "encoder": {"type": "cnn", "dimension": 32, "windows": [7], "maps": 64, "dropout": 0.3},
+        "encoder": {
+            "type": "cnn",
+            "dimension": 32,
+            "windows": [7],
+            "maps": 64,
+            "dropout": 0.3,
+            "contexts": True,
+        },
         "training": {"epochs": 3, "min_steps": 400, "rate": 0.01, "patience": 3},
     },
+    # What phrases stand for, learned across codes, so that it serves rare and unseen ones.
+    {"encoder": "phrases"},
 ]
 
 _PAPER: Keys = {

@@ -1,4 +1,4 @@
-"""Moves a trained member into the adapted model, adds modules to it, and trains them."""
+"""Adds modules to a trained member, and trains them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,48 +8,13 @@ from torch import nn
 from ..._config.resolve import MemberRecipe
 from ..._fitting.ensemble import Fold
 from ..._fitting.loop import Log, train_member
-from ..._network.assembly import TextInputs, build_losses, build_member, place_encoders
-from ..._network.blueprint import Blueprint, Placement, Setting
+from ..._network.assembly import TextInputs, build_losses, place_encoders
+from ..._network.blueprint import Placement
 from ..._network.member import Member
+from ..._network.moving import rebuilt
 from ..._records.schema import Question, Schema
 from ..._tables import matching
 from .anchored import AnchoredLoss, Contribution
-
-
-def moved(
-    member: Member,
-    setting: Setting,
-    questions: Mapping[str, str] = {},
-    labels: Mapping[str, str] = {},
-    texts: Mapping[str, str] = {},
-) -> Member:
-    """The same member in another setting, where its questions, labels and texts have new names."""
-
-    def renamed(placed: Placement) -> Placement:
-        served = placed.labels or member.setting.schema.labels  # a part's shape may follow them
-        now = tuple(labels.get(label, label) for label in served)
-        return replace(
-            placed,
-            questions=tuple(questions.get(name, name) for name in placed.questions),
-            categories={
-                questions.get(name, name): span for name, span in placed.categories.items()
-            },
-            text=placed.text and texts.get(placed.text, placed.text),
-            labels=now if placed.labels or now != setting.schema.labels else (),
-        )
-
-    parts = {
-        role: tuple(map(renamed, getattr(member.blueprint, role)))
-        for role in ("encoders", "decoders", "answer_decoders")
-    }
-    return rebuilt(member, replace(member.blueprint, **parts), setting)  # type: ignore[arg-type]
-
-
-def rebuilt(member: Member, blueprint: Blueprint, setting: Setting) -> Member:
-    """A member with other parts at the end of its lists. Those that it had keep their weights."""
-    result = build_member(blueprint, setting)
-    result.load_state_dict(member.state_dict(), strict=False)
-    return result.eval()
 
 
 @dataclass(frozen=True)

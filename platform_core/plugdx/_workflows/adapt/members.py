@@ -15,10 +15,11 @@ from ..._network.assembly import TextInputs
 from ..._network.blueprint import Placement, Setting
 from ..._network.examples import Examples
 from ..._network.member import Member
+from ..._network.moving import moved, rebuilt
 from ..._network.network import Network
 from .anchored import Contribution
 from .config import Plan
-from .growing import GrownMember, moved, rebuilt
+from .growing import GrownMember
 from .mixture import Array, MemberEnsemble, Mixture
 from .site import Site
 
@@ -46,7 +47,7 @@ class MemberAdapter:
     ) -> None:
         self._plan, self._site, self._parent, self._local = plan, site, parent, local
         self._fine_tune, self._log, self._seed = fine_tune, log, plan.local.config.seed
-        self._texts = texts = TextInputs(site.train, plan.local.config.min_count)
+        self._texts = texts = TextInputs(site.train, site.adapted, plan.local.config.min_count)
         texts.texts |= parent.setting.texts
         texts.vocabularies |= parent.setting.vocabularies
         self._encoders = [site.additions.encoders(recipe, texts) for recipe in plan.inherited]
@@ -104,7 +105,8 @@ class MemberAdapter:
 
     def local(self) -> Mixture:
         blend, weights = self._local.blend, {}
-        served = np.isin(self._site.adapted.labels, self._site.local.labels)
+        places = {label: place for place, label in enumerate(self._site.local.labels)}
+        served = [places.get(label, -1) for label in self._site.adapted.labels]
 
         def adopted(member: Member) -> Member:
             return without_answers(self._moved(member, self._local_texts))
@@ -117,7 +119,7 @@ class MemberAdapter:
                 if copy.member.blueprint.member == index and copy.held_out is not None
             ]
             weights[MemberEnsemble(self._plan.local.members[index], members, [(1, copies)])] = (
-                share * served
+                np.append(share, 0)[served]
             )
         return Mixture(weights, np.zeros(len(served)), self.held_out, self.setting.outcome)
 

@@ -14,13 +14,14 @@ from ..._fitting.ensemble import fitted_schema, usable
 from ..._fitting.questions import answered_by
 from ..._model.labelled import read_splits
 from ..._network.blueprint import Setting
+from ..._network.moving import moved
 from ..._network.network import Network
 from ..._records.records import Records, listed, read_records
 from ..._records.schema import Schema
 from ..._tables import Table, read_table
 from ...data import Data
 from .config import Plan
-from .growing import Additions, moved
+from .growing import Additions
 from .matching import joined, match
 from .mixture import Array
 

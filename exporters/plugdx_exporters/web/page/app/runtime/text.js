@@ -1,9 +1,13 @@
 // Turns a note into the ids and counts of a text input: a port of plugdx_runtime/_text.py.
 
+import { Marker } from "./mentions.js";
+import { PhraseFinder } from "./phrases.js";
 import { WordPieces } from "./word-pieces.js";
 
 const UNKNOWN = 1;
 const RESERVED = 2;
+/** Between a word and a context in which it is read as another word: "fever:denied". */
+export const APART = ":";
 
 // Scripts written without spaces give one token a character; so does punctuation.
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"]
@@ -35,6 +39,8 @@ export class TextCoder {
   #ids;
   #concepts;
   #pieces;
+  #phrases;
+  #marker;
 
   constructor(text, vocabulary) {
     this.name = text.name;
@@ -44,6 +50,8 @@ export class TextCoder {
     this.#ids = new Map(this.#entries.map((entry, id) => [entry, id]));
     if (text.kind === "concepts") this.#concepts = new ConceptFinder(vocabulary.phrases);
     if (text.kind === "pieces") this.#pieces = new WordPieces(vocabulary.tokenizer);
+    if (text.kind === "phrases") this.#phrases = new PhraseFinder(vocabulary, this.#ids);
+    if (text.apart?.length) this.#marker = new Marker(text.cues);
   }
 
   /** { ids, counts, cut, unfamiliar }. A note with no word that the model knows gives no ids. */
@@ -62,12 +70,23 @@ export class TextCoder {
     return known.length < Math.max(familiar.words, familiar.share * words.length);
   }
 
+  /** In its context, or as a plain word. */
   #knows(word) {
-    return this.#ids.has(word) && word !== this.#text.unknown;
+    const has = (form) => this.#phrases?.knows(form) ?? this.#ids.has(form);
+    const plain = this.#marker ? word.split(APART)[0] : word;
+    return (has(word) || has(plain)) && word !== this.#text.unknown;
+  }
+
+  /** A word in one of the contexts `apart` becomes another word. */
+  #read(note) {
+    if (!this.#marker) return tokens(note);
+    const { tokens: read, contexts } = this.#marker.mark(note);
+    const isApart = (token, at) => this.#text.apart.includes(contexts[at]) && isWord(token);
+    return read.map((token, at) => (isApart(token, at) ? token + APART + contexts[at] : token));
   }
 
   #split(note) {
-    if (!this.#pieces) return this.#concepts ? this.#concepts.split(note) : tokens(note);
+    if (!this.#pieces) return this.#concepts ? this.#concepts.split(note) : this.#read(note);
     const pieces = this.#pieces.encode(note.normalize("NFC"));
     return pieces.map((piece) => this.#entries[piece + RESERVED]);
   }
@@ -83,6 +102,10 @@ export class TextCoder {
         read.map((token) => this.#ids.get(token) ?? UNKNOWN),
         cut,
       );
+    if (kind === "phrases") {
+      const found = this.#phrases.find(read);
+      return { ids: [...found.keys()], counts: [...found.values()].map(Math.fround), cut };
+    }
     const first = terms(read.slice(0, opening), this.#text);
     return this.#counted(
       [
@@ -122,7 +145,7 @@ function terms(read, { pairs, fragments }) {
   for (let i = 1; pairs && i < read.length; i++) {
     if (worded[i - 1] && worded[i]) found.push(`${read[i - 1]} ${read[i]}`);
   }
-  for (const word of fragments ? words : []) {
+  for (const word of fragments ? words.filter((each) => !each.includes(APART)) : []) {
     const marked = [...`<${word}>`];
     for (let i = 0; i <= Math.max(marked.length - fragments, 0); i++) {
       found.push(`#${marked.slice(i, i + fragments).join("")}`);

@@ -1,0 +1,38 @@
+"""Labels with too few records to be learned by themselves, and the members that score them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._config.resolve import MemberRecipe, Recipe
+from .._records.records import Records
+from .._records.schema import Schema
+
+_ENOUGH_RECORDS = 10
+_ALWAYS_COMMON = 64  # labels; so few cost little, and a small data set has no others
+
+
+def shares(member: MemberRecipe) -> bool:
+    return member.decoder.plugin.shares
+
+
+def _has_rare_labels(members: Sequence[MemberRecipe], schema: Schema) -> bool:
+    """The logits of one diagnosis compare only within a member, so each must score them all."""
+    return any(map(shares, members)) and not schema.exclusive
+
+
+def with_unseen_codes(recipe: Recipe, schema: Schema) -> Schema:
+    """With the valid codes of the code list that training lacks, if a member can score them."""
+    if not _has_rare_labels(recipe.members, schema):
+        return schema
+    return schema.with_labels(code.label for code in schema.codes if code.valid)
+
+
+def common_labels(recipe: Recipe, schema: Schema, train: Records) -> NDArray[np.intp]:
+    """The places of those that every member scores. The rest are left to members that share."""
+    if not _has_rare_labels(recipe.members, schema):
+        return np.arange(len(schema.labels))
+    positives = (train.targets == 1).sum(axis=0)
+    commonest = np.argsort(-positives, kind="stable")[:_ALWAYS_COMMON]
+    return np.union1d(commonest, np.flatnonzero(positives >= _ENOUGH_RECORDS))

@@ -1,0 +1,132 @@
+"""The training notes and the vocabulary, as sparse matrices."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array, vstack
+
+from plugdx.parts import Batch, Phrases, Slot, State
+
+Array = NDArray[Any]
+
+_BEGINNING = 6  # letters that make a word of a note the same as a word of a name
+_ENDING = 3
+_SIGNS = frozenset("~&#")  # they tell the kinds of entry apart
+
+
+def matrix(cells: Iterable[tuple[int, int]], shape: tuple[int, int]) -> csr_array:
+    """With a 1 in these cells."""
+    rows, columns = np.array(list(set(cells)), np.int32).reshape(-1, 2).T
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+
+
+def cells_of(table: csr_array, rows: Array, columns: Array) -> Array:
+    return np.asarray(table[rows, columns]) if len(rows) else np.zeros(0, table.dtype)
+
+
+@dataclass(frozen=True)
+class Entries:
+    """What the vocabulary and the code list say, before any note is counted."""
+
+    ids: dict[str, int]
+    #: ``[entry]``: whether its words may stand apart, and how many it has.
+    loose: Array
+    lengths: Array
+    #: ``[entry]``: a number that those of one length share if their first words end alike.
+    forms: Array
+    #: ``[entry, word]`` and ``[label, word]``: the words of each, and of each label's names.
+    words: csr_array
+    named_words: csr_array
+    #: ``[entry, label]``: the entry is one of the label's names.
+    names: csr_array
+
+    @staticmethod
+    def of(slot: Slot) -> "Entries":
+        listed = {code.label: (code.name, *code.synonyms) for code in slot.codes}
+        return _entries(slot.vocabulary, tuple(listed.get(label, ()) for label in slot.labels))
+
+    def share_in_names(self, entries: Array, labels: Array) -> Array:
+        """How much of each entry is in its label's names. A word of many names counts less."""
+        if not self.names.nnz:
+            return np.zeros(len(entries))
+        rarity = np.log((self.names.shape[1] + 1) / (self.named_words.sum(axis=0) + 1)).clip(max=7)
+        words = self.words[entries] @ diags_array(rarity)
+        return words.multiply(self.named_words[labels]).sum(axis=1) / words.sum(axis=1).clip(min=5)
+
+
+@lru_cache(1)  # every copy of a member has the same
+def _entries(vocabulary: tuple[str, ...], names: tuple[tuple[str, ...], ...]) -> Entries:
+    ids = {entry: index for index, entry in enumerate(vocabulary)}
+    parts = [entry.split() for entry in vocabulary]
+    spelt = [[part for part in entry if part not in _SIGNS] or entry for entry in parts]
+    lengths = np.fromiter(map(len, spelt), np.int32)
+    shapes = zip(spelt, parts, strict=True)
+    forms = _numbered([(words[0][-_ENDING:], len(words), len(entry)) for words, entry in shapes])
+    columns = _numbered([word[:_BEGINNING] for entry in spelt for word in entry])
+    words = csr_array((np.ones(len(columns), np.float32), columns, np.append(0, lengths.cumsum())))
+    keys = ((Phrases.for_name(name), label) for label, own in enumerate(names) for name in own)
+    named = matrix(((ids[key], label) for key, label in keys if key in ids), (len(ids), len(names)))
+    loose = np.array([entry[0] == "~" for entry in parts])
+    named_words = (named.T @ words > 0).astype(np.float32).tocsr()
+    return Entries(ids, loose, lengths, forms, words, named_words, named)
+
+
+def _numbered(keys: Sequence[Any]) -> Array:
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.fromiter(map(numbers.__getitem__, keys), np.int32)
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Some training notes."""
+
+    #: ``[note, entry]``: how often an entry occurs, or for a loose one how much of it.
+    values: csr_array
+    #: ``[note, label]``: the labels that a note carries, and those that are unknown.
+    carried: csr_array
+    unknown: csr_array
+    #: ``[note, entry * labels + label]``: a coder marked the entry for the label.
+    marked: csr_array
+
+    @classmethod
+    def of(cls, batches: Iterable[tuple[State, Batch]], slot: Slot, entries: Entries) -> Self:
+        places, blocks = {label: place for place, label in enumerate(slot.labels)}, []
+        for state, batch in batches:
+            assert state.terms is not None
+            values, terms = state.values.cpu().numpy(), state.terms.cpu().numpy()
+            rows, at = np.nonzero(values > 0)
+            marks = {
+                (row, entries.ids[key] * len(places) + places[label])
+                for row, spans in enumerate(batch.spans)
+                for label, text in spans
+                for key in Phrases.for_span(text)
+                if key in entries.ids and label in places
+            }
+            cells = np.array(list(marks), np.int64).reshape(-1, 2).T
+            blocks.append(
+                (
+                    csr_array(
+                        (values[rows, at], (rows, terms[rows, at])), (len(terms), slot.width)
+                    ),
+                    _sparse((batch.targets > 0) & batch.known),
+                    _sparse(~batch.known),
+                    csr_array((np.ones(len(marks)), cells), (len(terms), slot.width * len(places))),
+                )
+            )
+        return cls(*(vstack(parts, format="csr") for parts in zip(*blocks, strict=True)))
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def take(self, rows: Array) -> "Notes":
+        return Notes(self.values[rows], self.carried[rows], self.unknown[rows], self.marked[rows])
+
+
+def _sparse(mask: torch.Tensor) -> csr_array:
+    rows, columns = np.divmod(np.flatnonzero(mask.cpu().numpy()), mask.shape[1])
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), tuple(mask.shape))
