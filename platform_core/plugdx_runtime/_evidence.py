@@ -73,8 +73,9 @@ def evidence(engine: Engine, record: Record) -> dict[str, list[Span]]:
 
     def log_odds(trials: Sequence[Trial]) -> _Odds:
         """``[trial, assigned label]``."""
-        batches = [np.empty((0, len(labels))), *(x[:, labels] for x in notes.scored(trials))]
-        within = np.concatenate(batches).clip(1e-6, 1 - 1e-6)  # float32 says little beyond
+        rows = [row for batch in notes.scored(trials) for row in batch[:, labels]]
+        within = np.array(rows, float).reshape(-1, len(labels))
+        within = within.clip(1e-6, 1 - 1e-6)  # float32 says little beyond
         return np.log(within / (1 - within))
 
     statements = [statement for note in notes.of(0) for statement in _statements(note)]

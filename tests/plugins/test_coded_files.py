@@ -68,6 +68,7 @@ def coded(data, table=None):
         {"train": JOINED.replace("|", "\n1,,")},
         {"train": JOINED.replace("|", "\n,,")},
         {"train": NOTES, "assigned": ASSIGNED},
+        {"train": ["id,text,labels,ward\n3,Well,I10,B\n", JOINED]},
         {"train": NOTES, "assigned": ["id,icd\n2,I10\n3,I10\n", ASSIGNED]},
         {"train": [JOINED.replace("C67.9", "I10"), "Labels;ID;text\nC67.9;2;Bladder cancer\n"]},
     ],

@@ -69,7 +69,7 @@ def read_spans(table: Table, labels: Sequence[str], targets: Column) -> Column |
                 f'{table.where(row, column)}: expected JSON such as [{{"label": "R05", "text": '
                 '"cough"}]'
             ) from None
-        has = {labels[place] for place in np.flatnonzero(targets[row] == 1)}
+        has = {labels[place] for place in np.flatnonzero(targets[row] == 1).tolist()}
         found[row] = tuple(
             Span(label, text) for label, text in spans if label and label in has and text
         )

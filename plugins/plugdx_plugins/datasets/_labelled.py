@@ -95,7 +95,11 @@ class Labelled(Dataset):
                 tables = [
                     assign_codes(table, assigned, patterns[0], options.id) for table in tables
                 ]
-            return latest(tables, options.id, key, patterns)
+            if len(tables) == 1:
+                return tables[0]
+            labels = [table.select(patterns, key) for table in tables]  # each must have them
+            others = [column for column in tables[0].columns if column not in labels[0]]
+            return latest(tables, options.id, self.inputs(tables[0], others))
 
         train = records(options.train, [*patterns, *keys, *self.expected()])
         schema = self._schema(train, reading)
@@ -120,6 +124,10 @@ class Labelled(Dataset):
     def expected(self) -> Sequence[str]:
         """More names that mark the header."""
         raise NotImplementedError
+
+    def inputs(self, table: Table, columns: list[str]) -> list[str]:
+        """Those of the columns that may become questions."""
+        return columns
 
     def questions(self, table: Table, columns: list[str]) -> list[Question]:
         """The questions among the columns that have no other part."""

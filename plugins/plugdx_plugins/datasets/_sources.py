@@ -52,24 +52,16 @@ def read_rows(source: Path | DataFrame, reading: ReadOptions, expect: Collection
     return table.take(~table.blank) if table.blank.any() else table
 
 
-def latest(tables: Sequence[Table], id: str | None, key: str, labels: Sequence[str]) -> Table:
+def latest(tables: Sequence[Table], id: str | None, inputs: Sequence[str]) -> Table:
     """The tables as one. Where they repeat an id, the later table wins.
 
-    That is meant for corrected labels, whose columns ``key`` names, so it is a warning if anything
-    else differs.
+    That is meant for corrected labels, so it is a warning if a record's ``inputs`` differ.
     """
     table = stack_tables(tables)
-    if len(tables) == 1:
-        return table
-    labels = [
-        table.find(column) or column for part in tables for column in part.select(labels, key)
-    ]
     for part in tables:
         part.select([id] if id else [], "id")
-        if absent := [column for column in tables[0].columns if not part.find(column)]:
-            message = (
-                f"{part.source} has no column {', '.join(map(repr, absent))}; counted as empty"
-            )
+        if absent := ", ".join(repr(column) for column in inputs if not part.find(column)):
+            message = f"{part.source} has no column {absent}; counted as unanswered"
             warnings.warn(message, DataWarning, stacklevel=2)
     if id is None:
         return table
@@ -78,7 +70,7 @@ def latest(tables: Sequence[Table], id: str | None, key: str, labels: Sequence[s
     last = {name: row for row, name in enumerate(ids) if name}
     winners = np.array([last.get(name, row) for row, name in enumerate(ids)])
     replaced = parts < parts[winners]
-    shared = [c for c in table.columns if c not in labels and all(part.find(c) for part in tables)]
+    shared = [c for c in inputs if all(part.find(c) for part in tables)]
     differs = np.zeros(len(table), bool)
     for cells in map(table.texts, shared if replaced.any() else ()):
         differs |= replaced & (cells != cells[winners])

@@ -81,8 +81,11 @@ class Notes(Labelled):
     def expected(self) -> Sequence[str]:
         return self.options.text
 
+    def inputs(self, table: Table, columns: list[str]) -> list[str]:
+        return [name for name in table.select(self.options.text, "text") if name in columns]
+
     def questions(self, table: Table, columns: list[str]) -> list[Question]:
-        fields = [name for name in table.select(self.options.text, "text") if name in columns]
+        fields = self.inputs(table, columns)
         if not fields:
             raise UserError(f"{table.source}: `text` names only labels, ids or excluded columns")
         missing = dict.fromkeys(c for name in fields for c in self.options.missing_codes(name))
