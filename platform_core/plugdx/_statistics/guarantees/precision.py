@@ -14,8 +14,9 @@ from scipy.special import expit, logit
 
 from .testing import Array, p_value, proved
 
-_MIDDLE = -0.8
-"""In log odds above the promise: about where a calibrated model has most to show."""
+_STAGES = ((-0.8, -1.8, 14), (-1.8, -2.8, 1), (-2.8, -10.0, 1))
+"""From and to, in log odds above the promise, and the share of the sequence that starts there.
+A calibrated model has most to show where the first begins; the others serve a timid one."""
 
 
 class Sure(NamedTuple):
@@ -55,17 +56,17 @@ def most_sure(
 def _settings(precision: float, most: int) -> list[tuple[Sure, int]]:
     """In the order of testing, each with the share of a sequence that starts at it.
 
-    The main sequence starts with one label at a middling probability, raises the limit, and then
-    lowers the probability. Those before it serve a model that is too confident, and the last one
-    that is too timid.
+    Each stage starts with one label, raises the limit, and then lowers the probability. The
+    settings before the first serve a model that is too confident.
     """
-    stricter = [
+    settings = [
         (odds, math.ceil(most * min(1, 2 ** -(odds + 0.5))), {0: 1, 20: 3}.get(step, 0))
-        for step, odds in enumerate(np.arange(3, _MIDDLE + 0.05, -0.1))
+        for step, odds in enumerate(np.arange(3, _STAGES[0][0] + 0.05, -0.1).tolist())
     ]
-    wider = [(_MIDDLE, limit, 15 * (limit == 1)) for limit in range(1, most + 1)]
-    lower = [(_MIDDLE - step / 25, most, int(step == 35)) for step in range(1, 250)]
+    for first, last, share in _STAGES:
+        settings += [(first, limit, share * (limit == 1)) for limit in range(1, most + 1)]
+        settings += [(odds, most, 0) for odds in np.arange(first - 0.04, last + 0.02, -0.04)]
     return [
         (Sure(float(np.float32(expit(logit(precision) + odds))), limit), share)
-        for odds, limit, share in (*stricter, *wider, *lower)
+        for odds, limit, share in settings
     ]

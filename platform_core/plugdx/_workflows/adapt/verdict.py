@@ -98,7 +98,7 @@ def _old_labels(
 
 
 def _new_labels(
-    targets: Array, adapted: Array, patients: Array, labels: Sequence[str]
+    targets: Array, adapted: Array, patients: Array, labels: list[str]
 ) -> Iterator[_Finding]:
     """They are an improvement only if they are ranked better than by chance."""
     if labels:
