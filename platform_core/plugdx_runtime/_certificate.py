@@ -1,11 +1,9 @@
 """What a certificate changes in a model: which labels are sure, and how to take it back."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ._entries import Keys
+from ._entries import Manifest
 
 
 def sure_labels(
@@ -19,10 +17,11 @@ def sure_labels(
     return chosen
 
 
-def uncertified(manifest: Keys) -> dict[str, Any]:
+def uncertified(manifest: Manifest) -> Manifest:
     """A manifest as it was before ``certify``."""
-    if "certificate" not in manifest:
-        return dict(manifest)
-    certified = ("certificate", "sure", "most_sure", "coverage")
-    plain = {key: value for key, value in manifest.items() if key not in certified}
-    return plain | {"cutoff": manifest["certificate"]["previous_cutoff"]}
+    plain = manifest.copy()
+    if certificate := plain.pop("certificate", None):
+        plain["cutoff"] = certificate["previous_cutoff"]
+        for setting in ("sure", "most_sure", "coverage"):
+            plain.pop(setting, None)
+    return plain
