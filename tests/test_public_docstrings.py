@@ -18,7 +18,9 @@ import plugdx_runtime
 from plugdx._plugins.lookup import registry
 from plugdx.parts import Answers, Batch
 
-MODULES = "plugdx plugdx_runtime plugdx.data plugdx.exporting plugdx.parts plugdx.testing"
+MODULES = (
+    "plugdx plugdx_runtime plugdx.data plugdx.exporting plugdx.parts plugdx.sklearn plugdx.testing"
+)
 
 
 def public():
@@ -33,7 +35,7 @@ def public():
                     found[base] = ()
                     for name, member in vars(base).items():
                         method = getattr(member, "__func__", member)
-                        if inspect.isfunction(method) and not name.startswith("_"):
+                        if inspect.isfunction(method) and not name.startswith(("_", "set_fit")):
                             found[method] = base, value
     return found
 

@@ -1,7 +1,10 @@
 """A model folder, opened."""
 
+import atexit
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -10,8 +13,9 @@ from typing import Any
 from ._consultation import Consultation
 from ._engine import Engine
 from ._entries import Record
+from ._errors import UserError
 from ._evidence import Span, evidence
-from ._manifest import GRAPH, read_manifest
+from ._manifest import GRAPH, MANIFEST, read_manifest
 from ._session import Device, open_session
 from ._synthetic import probe_feed
 
@@ -36,7 +40,7 @@ class Model:
     """An exported model. Get one from :func:`load`."""
 
     def __init__(self, folder: Path, device: Device, threads: int | None) -> None:
-        self.folder = folder
+        self.folder, self._opened = folder, (folder.resolve(), device, threads)
         self.manifest = read_manifest(folder)
         vocabularies = {
             text["name"]: json.loads((folder / text["vocabulary"]).read_bytes())
@@ -46,6 +50,14 @@ class Model:
         probe = partial(probe_feed, self._engine.coder)
         session, self.provider = open_session(folder / GRAPH, device, threads, probe)
         self.labels: list[str] = self._engine.labels
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy or pickle holds the files themselves, so it outlives the folder."""
+        folder, checksum = self._opened[0], self.manifest["checksum"]
+        if not _holds(folder, checksum):
+            raise UserError(f"{folder} has changed since this model was loaded; load it again")
+        files = {name: (folder / name).read_bytes() for name in (MANIFEST, *self.manifest["files"])}
+        return _restored, (files, checksum, *self._opened)
 
     def predict(
         self, records: Iterable[Record], *, strict: bool = False, top: int | None = None
@@ -85,6 +97,25 @@ class Model:
         (['fracture'], 'text')
         """
         return evidence(self._engine, record)
+
+
+def _holds(folder: Path, checksum: str) -> bool:
+    try:
+        return read_manifest(folder)["checksum"] == checksum
+    except UserError:
+        return False
+
+
+def _restored(
+    files: dict[str, bytes], checksum: str, folder: Path, device: Device, threads: int | None
+) -> Model:
+    if not _holds(folder, checksum):
+        folder = Path(tempfile.mkdtemp(prefix="plugdx-"), folder.name)
+        atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    return Model(folder, device, threads)
 
 
 def engine_of(model: Model) -> Engine:

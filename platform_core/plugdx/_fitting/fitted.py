@@ -22,6 +22,9 @@ class Fitted:
     def description(self) -> Description:
         return self.network.described(self.cutoff) | {"learned": self.learned}
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
     @cached_property
     def engine(self) -> Engine:
         """Predicts as the exported model will, with the network in place of its graph."""

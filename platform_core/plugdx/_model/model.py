@@ -11,6 +11,7 @@ import plugdx_runtime
 from plugdx_runtime.internal import Device
 
 from .predictor import Source, StoredModel
+from .summary import summary_html
 
 
 def load(
@@ -49,6 +50,17 @@ class Model:
     def __repr__(self) -> str:
         return f"<plugdx {self.manifest['pipeline']} model in {self.folder}>"
 
+    def _repr_html_(self) -> str:
+        title = f"plugdx {self.manifest['pipeline']} model {self._stored.name}"
+        promise = self.manifest.get("certificate", {})
+        said = " ".join(
+            promise[key] for key in ("statement", "observed", "assumption") if key in promise
+        )
+        return summary_html(title, self.manifest, self.manifest["scores"], said)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restored, (self._stored.runtime, self._stored.name, self._stored.version)
+
     def predict(
         self,
         data: Source,
@@ -81,6 +93,23 @@ class Model:
                 predictions[name] = data[found].array  # in the type that it came in
         return self._stored.identified(predictions) if identify else predictions
 
+    def explain(self, data: Source, label: str, **reading: Any) -> DataFrame:
+        """Each answer's Shapley share of each record's probability: a column for each question.
+
+        A row sums to what ``predict`` gives, less ``attrs["baseline"]``, the probability before any
+        answer. Shares are exact for up to 11 answers, and beyond that a mean over 128 fixed orders.
+
+        Args:
+            data: A DataFrame, or the path of a file.
+            label: The label whose probability is shared out.
+            reading: How to read a file, as for ``predict``.
+
+        >>> visits = pd.DataFrame({"temp": [38.0], "cough": ["no"], "rdt": ["pos"]})
+        >>> plugdx.load("fever").explain(visits, "dx_malaria").idxmax(axis=1).tolist()
+        ['rdt']
+        """
+        return self._stored.explain(data, label, reading)
+
     def consult(self) -> plugdx_runtime.Consultation:
         """Start a consultation with no answers.
 
@@ -90,6 +119,12 @@ class Model:
         True
         """
         return self._stored.runtime.consult()
+
+
+def _restored(runtime: plugdx_runtime.Model, name: str, version: str) -> Model:
+    model = Model(runtime)
+    model._stored.name, model._stored.version = name, version
+    return model
 
 
 ModelSource = Model | str | os.PathLike[str]

@@ -10,6 +10,7 @@ import numpy as np
 from pandas import DataFrame
 
 import plugdx_runtime
+from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import Engine, Keys, engine_of, identity_columns
 from plugdx_runtime.internal import evidence as evidence_for
@@ -19,6 +20,7 @@ from .._plugins.lookup import checked
 from .._records.records import Records, read_inputs, read_records, warn_absent
 from .._records.schema import Schema, schema_of
 from .._tables import ReadOptions, Table, read_table, stream_table
+from .explaining import answer_shares
 from .exports import arranged, expected_headers, needs_whole_file
 
 Source = DataFrame | str | os.PathLike[str]
@@ -91,6 +93,19 @@ class Predictor:
                 [json.dumps(s, ensure_ascii=False) for s in spans], object
             )
         return DataFrame(output)
+
+    def explain(self, data: Source, label: str, reading: Keys) -> DataFrame:
+        if not self.pipeline.consults:
+            raise UserError("explain shares a probability among answers. For notes, use evidence")
+        if label not in self.labels:
+            raise UserError(unknown("label", label, self.labels))
+        table, place = self.read(data, reading), self.labels.index(label)
+        warn_absent(table, self.schema, columns := read_inputs(table, self.schema))
+        shares = answer_shares(self.engine, self.engine.code(columns, len(table)))[..., place]
+        index = data.index if isinstance(data, DataFrame) and len(data) == len(table) else None
+        frame = DataFrame(shares, index, list(self.engine.coder.questions))
+        frame.attrs["baseline"] = float(self.engine.score(self.engine.code({}, 1))[0][0, place])
+        return frame
 
 
 class StoredModel(Predictor):

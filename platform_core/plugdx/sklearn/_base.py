@@ -1,0 +1,207 @@
+"""What the two classifiers share: parameters as a config, and a fitted model with no folder."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pandas import DataFrame, factorize
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from plugdx_runtime import DataWarning
+from plugdx_runtime.internal import Keys
+
+from .._config.file import read_config
+from .._config.resolve import Recipe, resolve
+from .._fitting.ensemble import fit
+from .._model.folder import check_replaceable
+from .._model.model import Model
+from .._model.predictor import Predictor
+from .._plugins.lookup import registry
+from .._records.records import listed, read_records
+from .._workflows.publishing import data_entry, write_model
+from ._targets import Target, read_target
+
+_PLACEHOLDER = "plugdx target"  # the dataset finds the questions; the labels come from y
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Its parameters are the config's keys. None leaves a key at its default."""
+
+    data: Keys | None = None
+    preset: str | None = None
+    members: list[Keys] | None = None
+    encoder: str | Keys | None = None
+    decoder: str | Keys | None = None
+    losses: list[str | Keys] | None = None
+    penalties: list[str | Keys] | None = None
+    training: Keys | None = None
+    copies: int | None = None
+    refit: bool | None = None
+    folds: int | None = None
+    holdout: float | None = None
+    calibrate: bool | str | None = None
+    threshold: float | str | Keys | None = None
+    abstention: str | Keys | None = None
+    questions: Keys | None = None
+    diagnoses: Keys | None = None
+    min_count: int | None = None
+    seed: int | None = None
+    device: str | None = None
+    intended_use: str | None = None
+
+    _pipeline: ClassVar[str]
+
+    def _frame(self, X: Any, reset: bool) -> DataFrame:
+        raise NotImplementedError
+
+    def _dataset(self, frame: DataFrame) -> Keys:
+        """The keys under ``data`` that say what the inputs are."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, patients: Any = None) -> Self:
+        """Train the model.
+
+        Args:
+            X: The records.
+            y: Two classes, more classes, or a 0/1 column for each label with NaN where unknown.
+            patients: Each record's patient, whose records then stay on one side of the inner folds.
+        """
+        frame, target = self._frame(X, reset=True), read_target(y)
+        check_consistent_length(frame, target.values, patients)
+        recipe = self._recipe(frame, target)
+        data = recipe.dataset.build().load()
+        records = replace(read_records(data.train, data.schema), source="X", targets=target.values)
+        if patients is not None:
+            places = factorize(np.asarray(patients, object))[0]  # one with no patient is its own
+            records = replace(
+                records, patients=np.where(places < 0, -1 - np.arange(len(places)), places)
+            )
+        naming = {"labels": target.labels, "label_column": target.column, "label_patterns": ()}
+        self._fitted = fit(recipe, data.schema.model_copy(update=naming), records)
+        # What is kept for `save` holds no record.
+        options = recipe.dataset.options.model_copy(update={"train": [DataFrame()]})
+        config = recipe.config.model_copy(update={"data": {}})
+        self._resolved = replace(
+            recipe, config=config, dataset=replace(recipe.dataset, options=options)
+        )
+        self._data = {"train": data_entry(records, self._fitted.network.setting.schema)}
+        self._kind, self.classes_ = target.kind, target.classes
+        return self
+
+    def _recipe(self, frame: DataFrame, target: Target) -> Recipe:
+        keys = {
+            key: value for key, value in self.get_params(deep=False).items() if value is not None
+        }
+        if keys.get("answer_decoder") is False:  # None is taken, for the default
+            keys["answer_decoder"] = None
+        turns = np.arange(len(frame)) % 2
+        key, cells = (
+            ("diagnosis", np.array(["a", "b"])[turns]) if target.column else ("targets", turns)
+        )
+        given = {"train": frame.assign(**{_PLACEHOLDER: cells}), key: _PLACEHOLDER}
+        keys["data"] = {**self._dataset(frame), **keys.get("data", {}), **given}
+        if target.kind == "binary":
+            keys.setdefault("threshold", 0.5)  # so that `predict` agrees with `predict_proba`
+        return resolve(read_config({"pipeline": self._pipeline, **keys}))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A column for each class, or for each label.
+
+        Args:
+            X: The records.
+        """
+        probabilities = self._probabilities(X).astype(float)
+        return (
+            np.hstack([1 - probabilities, probabilities])
+            if self._kind == "binary"
+            else probabilities
+        )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each record's class, or a 0/1 column for each label. It never abstains.
+
+        Args:
+            X: The records.
+        """
+        probabilities = self._probabilities(X)
+        assigned = self._fitted.engine.assigned(probabilities).astype(int)
+        if self._kind == "multilabel":
+            return assigned
+        return self.classes_[assigned[:, 0] if self._kind == "binary" else assigned.argmax(axis=1)]
+
+    def _probabilities(self, X: Any) -> NDArray[np.float32]:
+        """An array has no room for flags, so those that void a result become a warning."""
+        check_is_fitted(self)
+        model = Predictor(self._fitted.engine)
+        found = model.predict(model.read(self._frame(X, reset=False), {}))
+        if (
+            doubtful := (found["risk"] == 1) | found["flags"].str.contains("unseen_category")
+        ).any():
+            flags = sorted({flag for some in found["flags"][doubtful] for flag in some.split("|")})
+            message = f"{doubtful.sum()} records are flagged, as {listed(flags)}"
+            warnings.warn(message, DataWarning, stacklevel=3)
+        return found[[f"p_{label}" for label in model.labels]].to_numpy()
+
+    def save(self, out: str | os.PathLike[str]) -> Model:
+        """Write an ordinary model folder, with no MLflow run, and open it.
+
+        Args:
+            out: The folder to write: new, empty, or an earlier model.
+        """
+        check_is_fitted(self)
+        check_replaceable(Path(out))
+        return Model(
+            write_model(self._fitted, self._resolved, {}, Path(out), None, {"data": self._data})
+        )
+
+    def set_params(self, **params: Any) -> Self:
+        """Set config keys.
+
+        Args:
+            params: A key such as ``folds``, or one within it, such as ``training__epochs``.
+        """
+        super().set_params(**{key: value for key, value in params.items() if "__" not in key})
+        for key, value in params.items():
+            name, _, rest = key.partition("__")
+            if rest:
+                super().set_params(
+                    **{name: _with(getattr(self, name, None), rest.split("__"), value)}
+                )
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        """Plugins from ``plugdx.register`` travel along, since another process lacks them."""
+        named = repr(self.get_params(deep=False))
+        own = [
+            entry for entry in registry().entries if not entry.version and repr(entry.name) in named
+        ]
+        return {**super().__getstate__(), "_registered": own}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for entry in state.pop("_registered"):
+            registry().register(
+                entry.kind, entry.name, entry.target, package=entry.package, version=""
+            )
+        super().__setstate__(state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _with(keys: object, path: list[str], value: object) -> object:
+    if not path:
+        return value
+    given = keys if isinstance(keys, Mapping) else {"type": keys} if keys else {}
+    return {**given, path[0]: _with(given.get(path[0]), path[1:], value)}
