@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from . import _cells
 from ._errors import UserError
+
+_Sharing = dict[str, list[str]]
 
 _NUMBERED = re.compile(r"(.+)\.\d+")
 _AFTER_GROUP = re.compile(r"[-/:] ?")
@@ -103,13 +105,31 @@ class Headers:
                         raise UserError(_unclear(source, [found[name], header], [name]))
             elif not self._unread.issuperset(names):
                 raise UserError(_unclear(source, alike, names))
+        self._check_order(found, headers, sharing, source)
         known = {header for alike in sharing.values() for header in alike}
         return Matched(found, [header for header in headers if header not in known], worded)
 
-    def _sharing(self, headers: Sequence[str]) -> dict[str, list[str]]:
+    def _check_order(
+        self, found: Mapping[str, str], headers: Sequence[str], sharing: _Sharing, source: str
+    ) -> None:
+        """Columns with one wording are told apart by their order, so it must be the form's."""
+        names = found.keys() - self._unread
+        read = [found[name] for name in self._names.values() if name in names]
+        for alike in sharing.values():
+            if (
+                len(alike) > 1
+                and set(alike) & set(read)
+                and read != sorted(read, key=headers.index)
+            ):
+                raise UserError(
+                    f"{source}: {alike[0]!r} is the wording of several questions, and the columns "
+                    "are not in the form's order. Export them in that order, or by name"
+                )
+
+    def _sharing(self, headers: Sequence[str]) -> _Sharing:
         """The headers for each name or wording. One in a new group counts for want of another."""
-        sure: dict[str, list[str]] = defaultdict(list)
-        moved: dict[str, list[str]] = defaultdict(list)
+        sure: _Sharing = defaultdict(list)
+        moved: _Sharing = defaultdict(list)
         for header in headers:
             if split := self._split(plain(header)):
                 groups, key = split

@@ -20,7 +20,9 @@ def flat_response(response: Mapping[str, Any], place: str) -> dict[str, str]:
         for name, answer in _answers(response):
             for key, value in answer.items():
                 if key == "valueQuantity":
-                    cells[name].append(f"{value.get('comparator', '')}{value.get('value', '')}")
+                    cells[name].append(
+                        "".join(_cells.spell(value.get(k)) for k in ("comparator", "value"))
+                    )
                     cells[UNIT.format(name)].append(value.get("code") or value.get("unit", ""))
                 elif key == "valueCoding":
                     cells[name].append(value.get("code", value.get("display")))

@@ -110,6 +110,8 @@ def test_later_exports_read_alike_on_the_device(model, tmp_path):
 def test_a_wording_that_two_questions_share_is_never_guessed(model):
     with pytest.raises(UserError, match=r"wording of 2 questions \(weight0, weight\)"):
         model.predict(pd.DataFrame({"Sex": ["Male"], "Weight (kg)": [50]}))
+    with pytest.raises(UserError, match="not in the form's order"):
+        model.predict(pd.read_csv(io.StringIO(LABELLED)).iloc[:, ::-1])
 
 
 def test_an_identifier_s_choices_stay_out_of_the_model(model):

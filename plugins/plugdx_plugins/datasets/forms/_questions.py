@@ -8,7 +8,7 @@ from plugdx.data import Question, ReadOptions, Table, Tree
 from ._form import Form, Item, Words
 
 NOT_IN_FORM = "not in the form"
-_NOTHING = ("NA", "NaN")  # as R writes an empty cell, and a form a sum without its terms
+_NOTHING = ("NA", "n/a", "NaN")  # as some tools write an empty cell
 _MOST_CATEGORIES = 20
 
 

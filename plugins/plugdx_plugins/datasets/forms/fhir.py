@@ -1,6 +1,7 @@
 """A FHIR R4 Questionnaire, with its QuestionnaireResponses."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -95,7 +96,13 @@ def _plain(value: Any) -> str | float:
         return _plain(value.get("value", value.get("code", value.get("display"))))
     if isinstance(value, bool):
         return str(value).lower()
-    return value if isinstance(value, str) else float(value)
+    return value if isinstance(value, str) else _finite(value)
+
+
+def _finite(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{value} is no finite number")
+    return number
 
 
 class _Reader:
@@ -141,7 +148,7 @@ class _Reader:
         return item
 
     def _words(self, element: _Json, key: str) -> Words:
-        words = {self._form.language: str(element.get(key, ""))}
+        words = {self._form.language: str(element.get(key) or "")}
         for translation in _extensions(element.get(f"_{key}", {}), "/translation"):
             parts = {part["url"]: _value(part) for part in translation["extension"]}
             words[str(parts["lang"])] = str(parts["content"])
@@ -169,7 +176,7 @@ class _Reader:
         stated = [unit[key] for key in ("display", "code") if key in unit]
         item.units = stated or stated_unit(element.get("text", ""), "")
         item.least, item.most = (
-            next((float(_plain(_value(limit))) for limit in _extensions(element, ending)), None)
+            next((_finite(_plain(_value(limit))) for limit in _extensions(element, ending)), None)
             for ending in ("/minValue", "/maxValue")
         )
 

@@ -115,7 +115,14 @@ def _sheet(path: Path, name: str) -> list[_Row]:
 def _column(header: str) -> str:
     """``Label :: French`` is ``label::French``."""
     key, *language = (part.strip() for part in re.split("::?", header, maxsplit=1))
-    return "::".join([key.lower().replace(" ", "_"), *language])
+    key = key.lower().replace(" ", "_")
+    return "::".join([key, *map(_spelt if key in ("label", "hint") else str.lower, language)])
+
+
+def _spelt(language: str) -> str:
+    """One spelling for all sheets, as in ``French (fr)``."""
+    name, bracket, code = language.partition("(")
+    return f"{name.strip().title()} {bracket}{code.lower()}".strip()
 
 
 def _words(row: _Row, key: str = "label") -> Words:
@@ -130,7 +137,9 @@ def _language(path: Path, row: _Row) -> str:
         column.partition("::")[2] for column in row if column.partition("::")[0] == "label"
     ]
     with suppress(UserError, IndexError):  # the sheet is optional
-        if (stated := _sheet(path, "settings")[0]["default_language"]) in filter(None, languages):
+        if (stated := _spelt(_sheet(path, "settings")[0]["default_language"])) in filter(
+            None, languages
+        ):
             return stated
     return next(iter(languages), "")
 
