@@ -11,7 +11,7 @@ import onnxruntime
 import plugdx_runtime
 from plugdx.exporting import synthetic_records, write_manifest
 from plugdx_runtime import DataWarning, Model
-from plugdx_runtime.internal import GRAPH, Manifest, uncertified
+from plugdx_runtime.internal import GRAPH, Keys, uncertified
 
 _TRIALS = 200
 
@@ -57,7 +57,7 @@ def _installed(name: str) -> str:
     return onnxruntime.__version__ if name == "onnxruntime" else version(name)
 
 
-def _quantised(model: Model, out: Path) -> Manifest:
+def _quantised(model: Model, out: Path) -> Keys:
     """Shrink the graph in ``out``, say what that did, and give the manifest that is then true."""
     import onnx  # slow to import, and training packs without it
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._entries import Manifest
+from ._entries import Keys
 
 
 def sure_labels(
@@ -17,9 +17,9 @@ def sure_labels(
     return chosen
 
 
-def uncertified(manifest: Manifest) -> Manifest:
+def uncertified(manifest: Keys) -> Keys:
     """A manifest as it was before ``certify``."""
-    plain = manifest.copy()
+    plain = dict(manifest)
     if certificate := plain.pop("certificate", None):
         plain["cutoff"] = certificate["previous_cutoff"]
         for setting in ("sure", "most_sure", "coverage"):
