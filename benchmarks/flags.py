@@ -36,7 +36,8 @@ def setting_of(config: Keys) -> Setting:
     recipe = resolve(read_config(config, ()))
     data = recipe.dataset.build().load()
     train = usable(read_records(data.train, data.schema), data.schema)
-    schema, texts = fitted_schema(data.schema, train, recipe), TextInputs(train)
+    schema = fitted_schema(data.schema, train, recipe)
+    texts = TextInputs(train, schema)
     for index, member in enumerate(recipe.members):
         lay_out(index, member, schema.questions, schema.labels, texts)
     setting = Setting(recipe.pipeline, schema, texts.texts, texts.vocabularies)
