@@ -1,5 +1,7 @@
 """What a certificate changes in a model: which labels are sure, and how to take it back."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +19,7 @@ def sure_labels(
     return chosen
 
 
-def uncertified(manifest: Keys) -> Keys:
+def uncertified(manifest: Keys) -> dict[str, Any]:
     """A manifest as it was before ``certify``."""
     plain = dict(manifest)
     if certificate := plain.pop("certificate", None):

@@ -16,11 +16,13 @@ from .._statistics.sketch import Hashes, shared, sketch
 def data_entry(records: Records, schema: Schema) -> DataEntry:
     """The digest is of the columns that the model kept, as it would read the file again."""
     kept = {name: cells for name, cells in records.columns.items() if name in schema.input_columns}
+    counts = zip(schema.labels, (records.targets == 1).sum(axis=0).tolist(), strict=False)
     questions = len(schema.questions)
     return {
         "digest": replace(records, columns=kept).digest,
         "records": len(records),
         "patients": len(np.unique(records.patients)),
+        "positives": {label: count for label, count in counts if count},
         "questions": questions,
         "sketch": sketch(_hashes(records, schema, questions)),
     }
