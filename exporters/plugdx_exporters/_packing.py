@@ -11,7 +11,7 @@ import onnxruntime
 import plugdx_runtime
 from plugdx.exporting import synthetic_records, write_manifest
 from plugdx_runtime import DataWarning, Model
-from plugdx_runtime.internal import GRAPH, Keys, uncertified
+from plugdx_runtime.internal import GRAPH, Keys, runtime_files, uncertified
 
 _TRIALS = 200
 
@@ -25,7 +25,7 @@ def pack_model(model: Model, out: Path, int8: bool) -> Model:
 
     After adding files to it, seal it again: ``write_manifest(out, packed.manifest)``.
     """
-    copy_files(model, [GRAPH, *(text["vocabulary"] for text in model.manifest["texts"])], out)
+    copy_files(model, runtime_files(model.manifest), out)
     manifest = dict(model.manifest)
     write_manifest(out, manifest)
     if int8 and "int8" not in manifest:

@@ -19,6 +19,11 @@ def sure_labels(
     return chosen
 
 
+def certified_gaps(manifest: Keys) -> str:
+    """The reading of gaps that a model's certificate was made under."""
+    return str(manifest.get("certificate", {}).get("gaps", "informative"))
+
+
 def uncertified(manifest: Keys) -> dict[str, Any]:
     """A manifest as it was before ``certify``."""
     plain = dict(manifest)

@@ -12,64 +12,95 @@ from numpy.typing import NDArray
 
 from . import _cells
 from ._answers import flag_message
-from ._coding import Feed, join_fields, pad
+from ._coding import Coded
 from ._engine import Engine
 from ._entries import Record
 from ._errors import DataWarning, UserError
-from ._information import likely_answers
+from ._gaps import Gaps
+from ._information import decoded_answers, selective_questions
+from ._planning import Plan, Planner
+from ._rules import is_unseen_choice, refusal
+
+
+def consulting(engine: Engine, gaps: Gaps | None) -> Engine:
+    """The engine that a consultation reads with: by default, gaps are ignored where they can be."""
+    if gaps or "ignored" in engine.description:
+        return engine.reading(gaps or "ignored")
+    if names := selective_questions(engine):
+        listed = ", ".join(map(repr, names[:5])) + (", ..." if names[5:] else "")
+        warnings.warn(
+            f"this model learned from who was asked {listed}, so merely asking moves its "
+            "probabilities, whatever the answer. For consultations, train it with 'gaps: both' "
+            "(the default) and held-out records",
+            DataWarning,
+            stacklevel=3,
+        )
+    return engine
 
 
 class Consultation:
     """Get one from ``Model.consult()``. The result depends on the answers, not on their order.
 
     >>> visit = plugdx_runtime.load("fever").consult()
-    >>> visit.answer("temp", 39.5)
     >>> visit.answer("cough", "yes")
+    >>> visit.skip("temp")
+    >>> visit.suggest(costs={"age": 3})[0]
+    'rdt'
+    >>> visit.gains()["rdt"] > 0.1, visit.done, visit.alerts
+    (True, False, [])
+    >>> visit.estimate("cough")["value"], len(visit.history())
+    ('yes', 1)
     >>> visit.retract("cough")
-    >>> [step["question"] for step in visit.history()]
-    ['temp']
-    >>> visit.estimate("cough")["answered"]
-    False
-    >>> visit.suggest(costs={"rdt": 1000, "age": 1000})[0]
-    'cough'
     """
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._coder = engine, engine.coder
-        self._places = {answer.name: place for place, answer in enumerate(self._coder.answers)}
+        self._engine, self._coder, self._planner = engine, engine.coder, Planner(engine)
         self._answers: dict[str, Any] = {}
-        self._flags: dict[str, str] = {}
-        self._feed = self._coder.code({}, 1).feed(np.arange(1))
-        self._outputs: list[NDArray[np.float32]] | None = None
+        self._skipped: set[str] = set()
+        self._coded = self._code({})
+        self._planned: Plan | None = None
+        #: The question that each column belongs to. Only a note can have several.
+        self._owners = {c: q["name"] for q in self._coder.questions.values() for c in q["columns"]}
 
     def answer(self, question: str, value: Any) -> None:
-        """Give or correct an answer. An empty value retracts it.
+        """Give or correct an answer.
 
         Args:
             question: Its name.
-            value: A number, a category or text, as a file would hold it.
+            value: A number, a category or a text. An empty one retracts the answer.
         """
         name = self._name(question)
         if isinstance(value, Iterable) and not isinstance(value, str):
             raise UserError(f"'{name}': expected a single value")
-        given = {**self._answers, name: value}
+        given, entry = {**self._answers, name: value}, self._coder.questions[self._owners[name]]
         if not _cells.spell(value):
             del given[name]
-        self._feed, flag = self._coded(self._feed, name, given)
-        self._answers, self._outputs = given, None
-        self._flags.pop(name, None)
-        if flag:
-            self._flags[name] = flag
-            message = flag_message(flag, self._coder.questions[flag.partition(":")[2]])
-            warnings.warn(message, DataWarning, stacklevel=2)
+        coded = self._code(given)
+        if reason := refusal(entry, value):
+            raise UserError(f"'{name}': the value {reason}")
+        self._answers, self._coded, self._planned = given, coded, None
+        self._skipped.discard(name)
+        for flag in () if is_unseen_choice(entry, value) else coded.flags:
+            kind, _, about = flag.partition(":")
+            if about == entry["name"] and kind != "danger":
+                warnings.warn(flag_message(flag, entry), DataWarning, stacklevel=2)
 
     def retract(self, question: str) -> None:
-        """Take an answer back, as if it had never been given.
+        """Take an answer or a skip back, as if it had never been given.
 
         Args:
             question: Its name.
         """
         self.answer(question, None)
+
+    def skip(self, question: str) -> None:
+        """Leave a question unanswered, and have it suggested no more.
+
+        Args:
+            question: Its name.
+        """
+        self.retract(question)
+        self._skipped.add(self._name(question))
 
     @property
     def answers(self) -> dict[str, Any]:
@@ -79,27 +110,36 @@ class Consultation:
     @property
     def probabilities(self) -> dict[str, float]:
         """Each label's probability, given the answers so far."""
-        return self._by_label(self._results()[0][0])
+        return self._by_label(self._engine.score(self._coded)[0][0])
 
     @property
     def flags(self) -> list[str]:
-        """What is doubtful about the current answers, as in a prediction's ``flags``."""
-        return sorted(set(self._flags.values()))
+        """What is doubtful or dangerous about the answers, as in a prediction's ``flags``."""
+        return sorted(self._coded.flags)
+
+    @property
+    def alerts(self) -> list[str]:
+        """The questions that got one of the config's danger answers, whatever the model says."""
+        kinds = (flag.partition(":") for flag in self._coded.flags)
+        return [name for kind, _, name in kinds if kind == "danger"]
 
     @property
     def prediction(self) -> dict[str, Any]:
-        """What ``predict`` gives for these answers, with the labels, risk and decision."""
+        """What ``predict`` gives for these answers under this reading of gaps."""
         return self._engine.predict([self._answers])[0]
+
+    @property
+    def done(self) -> bool:
+        """Whether nothing is required, and no question is worth its cost."""
+        return bool(self._plan().done[0])
 
     def history(self) -> list[dict[str, Any]]:
         """For each answer in turn: the probabilities after it, and the change that it made."""
-        feed = self._coder.code({}, 1).feed(np.arange(1))
-        before, steps = self._run(feed)[0][0], []
         given: dict[str, Any] = {}
+        before, steps = self._engine.score(self._code(given))[0][0], []
         for name, value in self._answers.items():
             given[name] = value
-            feed, _ = self._coded(feed, name, given)
-            after = self._run(feed)[0][0]
+            after = self._engine.score(self._code(given))[0][0]
             steps.append(
                 {
                     "question": name,
@@ -120,9 +160,10 @@ class Consultation:
         Args:
             question: Its name.
         """
-        name = self._name(question)
-        decoded, details = self._decoded(name), self._coder.questions[name]
-        answered = not math.isnan(self._feed["answers"][0, self._places[name]])
+        name, feed = self._name(question), self._coded.feed(np.arange(1))
+        (decoded,) = decoded_answers(self._engine, feed, [name])
+        details = self._coder.questions[name]
+        answered = not math.isnan(feed["answers"][0, self._coder.order.index(name)])
         if details["kind"] == "numeric":
             return {"value": float(decoded[0]), "spread": float(decoded[1]), "answered": answered}
         return {
@@ -132,47 +173,41 @@ class Consultation:
             "probabilities": dict(zip(details["categories"], decoded.tolist(), strict=False)),
         }
 
+    def gains(self) -> dict[str, float]:
+        """What each open question is expected to tell about the labels, in nats, most first."""
+        plan, table = self._plan(), len(self._coder.answers)
+        places = np.argsort(-plan.gains[0, :table], kind="stable")
+        return {self._coder.order[p]: float(plan.gains[0, p]) for p in places if plan.offered[0, p]}
+
     def suggest(self, costs: Mapping[str, float] | None = None) -> list[str]:
-        """The unanswered questions, by expected information about the labels per unit of cost.
+        """The open questions: the required ones, then the rest by gain for each unit of cost.
 
         Free text cannot be foreseen, so comes last.
 
         Args:
-            costs: By question. They default to those in the config, or 1.
+            costs: Question -> its cost, in place of the config's, which default to 1.
         """
-        cost = {name: question["cost"] for name, question in self._coder.questions.items()}
         for question, amount in (costs or {}).items():
             if not (isinstance(amount, Real) and amount > 0):
                 raise UserError(f"the cost of '{question}' must be a number above zero")
-            cost[self._name(question)] = float(amount)
-        gains = self._information([name for name in self._places if name not in self._answers])
-        texts = [n for n in self._coder.columns.values() if n not in self._places]
-        return [
-            *sorted(gains, key=lambda name: -gains[name] / cost[name]),
-            *(name for name in dict.fromkeys(texts) if name not in self._answers),
-        ]
+        plan = self._plan({self._name(name): cost for name, cost in (costs or {}).items()})
+        places = np.argsort(-plan.priority[0], kind="stable")
+        questions = (
+            self._coder.questions[self._coder.order[p]] for p in places if plan.offered[0, p]
+        )
+        return [column for q in questions for column in q["columns"] if self._is_open(column)]
 
-    def _information(self, names: list[str]) -> dict[str, float]:
-        """Try each question's likely answers, all in one run of the graph.
+    def _plan(self, costs: Mapping[str, float] = {}) -> Plan:
+        if self._planned and not costs:
+            return self._planned
+        questions = (self._coder.questions[name] for name in self._coder.order)
+        closed = np.array([[not any(map(self._is_open, q["columns"])) for q in questions]])
+        plan = self._planner.plan(self._coded, closed, costs)
+        self._planned = self._planned if costs else plan
+        return plan
 
-        A gain is the mutual information between the answer and the labels, plus what it tells that
-        the question has an answer at all.
-        A question tells nothing unless it gets an answer, so one that seldom does counts for less.
-        """
-        if not names:
-            return {}
-        likely = [likely_answers(self._coder.questions[n], self._decoded(n)) for n in names]
-        sizes = [len(values) for values, _ in likely]
-        feed = {key: np.repeat(value, sum(sizes), axis=0) for key, value in self._feed.items()}
-        places = np.repeat([self._places[name] for name in names], sizes)
-        feed["answers"][np.arange(len(places)), places] = np.concatenate([v for v, _ in likely])
-        outcomes = np.split(self._run(feed)[0], np.cumsum(sizes)[:-1])
-        now, questions = self._results()[0][0], self._coder.questions
-        return {
-            name: questions[name]["answer_rate"]
-            * float(chances @ self._engine.decision.divergence(outcome, now))
-            for name, (_, chances), outcome in zip(names, likely, outcomes, strict=True)
-        }
+    def _is_open(self, column: str) -> bool:
+        return column not in self._answers and column not in self._skipped
 
     def _name(self, question: str) -> str:
         name = self._coder.columns.get(_cells.fold(str(question)))
@@ -182,40 +217,12 @@ class Consultation:
             raise UserError(f"the model has no question named '{question}'{hint}")
         return name
 
-    def _coded(self, feed: Feed, name: str, given: Record) -> tuple[Feed, str | None]:
-        """A copy of ``feed`` with one question recoded from ``given``, and that answer's flag."""
-        feed, flag = dict(feed), None
-        if name in self._places:
-            answer = self._coder.answers[self._places[name]]
-            try:
-                value, flagged = answer.code(given.get(name))
-            except ValueError as error:
-                raise UserError(f"'{name}': the value {error}") from None
-            feed["answers"] = feed["answers"].copy()
-            feed["answers"][0, self._places[name]] = value
-            return feed, f"{answer.flag}:{name}" if flagged else None
-        columns = {key: np.array([value], object) for key, value in given.items()}
-        for text in self._coder.texts:
-            question = self._coder.questions[text.question]
-            if name in question["columns"]:
-                note = text.code(join_fields(question, columns, 1)[0])
-                feed[f"{text.name}_ids"], feed[f"{text.name}_counts"] = pad([note])
-                flag = f"cut:{text.question}" if note.cut else flag
-        return feed, flag
-
-    def _decoded(self, name: str) -> NDArray[np.float32]:
-        if name not in self._engine.description["decoded"]:
-            raise UserError(f"the model has no answer decoder for '{name}'")
-        start, stop = self._engine.description["decoded"][name]
-        return self._results()[2][0, start:stop]
-
-    def _results(self) -> list[NDArray[np.float32]]:
-        if self._outputs is None:
-            self._outputs = self._run(self._feed)
-        return self._outputs
-
-    def _run(self, feed: Feed) -> list[NDArray[np.float32]]:
-        return self._engine.run(None, feed)
+    def _code(self, given: Record) -> Coded:
+        columns = {name: np.array([value], object) for name, value in given.items()}
+        try:
+            return self._engine.code(columns, 1)
+        except UserError as error:
+            raise UserError(str(error).removeprefix("record 1, ")) from None
 
     def _by_label(self, values: NDArray[np.float32]) -> dict[str, float]:
         return dict(zip(self._engine.labels, values.tolist(), strict=True))

@@ -1,7 +1,8 @@
 """The one path from raw records to predictions."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,18 +13,16 @@ from numpy.typing import NDArray
 from . import _cells
 from ._absent import absent_flags
 from ._answers import BadCell, Column
-from ._certificate import sure_labels
-from ._coding import Coded, Coder, Feed
+from ._certificate import certified_gaps, sure_labels
+from ._coding import Coded, Coder
 from ._entries import Description, Record
 from ._errors import DataWarning, UserError
+from ._gaps import IGNORED_GRAPH, Gaps, RunGraph, ignoring_gaps
 from ._layout import Arranger
 from ._mentions import Marker, builtin_cues
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._responses import flat_response, is_response
 from ._text import TextCoder
-
-#: Gives the named outputs of a graph for its inputs; None names them all.
-RunGraph = Callable[[Sequence[str] | None, Feed], list[NDArray[np.float32]]]
 
 _OUTPUTS = {"labels", "sure", "risk", "abstain", "flags", "evidence"}
 _OUTPUTS |= {"ranking", "ranking_p", "differential", "sure"}
@@ -33,9 +32,15 @@ class Engine:
     """Codes records, runs a graph on them, and decides. The graph is exported, or just fitted."""
 
     def __init__(
-        self, description: Description, vocabularies: Mapping[str, object], run: RunGraph
+        self,
+        description: Description,
+        vocabularies: Mapping[str, object],
+        run: RunGraph,
+        graphs: Mapping[str, RunGraph] = {},
     ) -> None:
-        self.description, self.run = description, run
+        """``graphs`` are those of consultations, by file name."""
+        self.description, self.run, self._own_run, self.graphs = description, run, run, graphs
+        self.gaps: Gaps = "informative"
         self.labels = list(description["schema"]["labels"])
         self.thresholds = np.array(description["thresholds"], np.float32)
         self.decision = OneDiagnosis() if description["schema"].get("exclusive") else Decision()
@@ -51,6 +56,25 @@ class Engine:
     def marker(self) -> Marker:
         cues = self.description["schema"].get("cues")
         return Marker(builtin_cues() if cues is None else cues)
+
+    def reading(self, gaps: Gaps) -> "Engine":
+        """The same model under a reading of gaps, with that reading's thresholds."""
+        if gaps == self.gaps:
+            return self
+        engine, thresholds = copy(self), self.description["thresholds"]
+        engine.gaps, engine.run = gaps, self._own_run
+        if gaps not in ("informative", "ignored"):
+            raise UserError(f"gaps is '{gaps}'; it is 'informative' or 'ignored'")
+        if gaps == "ignored":
+            if IGNORED_GRAPH not in self.graphs:
+                raise UserError(
+                    "this model cannot ignore gaps. That takes a questionnaire model, trained "
+                    "with 'gaps: both' (the default) and held-out records"
+                )
+            engine.run = ignoring_gaps(self.coder, self._own_run, self.graphs[IGNORED_GRAPH])
+            thresholds = self.description["ignored"]["thresholds"]
+        engine.thresholds = np.array(thresholds, np.float32)
+        return engine
 
     def id_output(self, name: str) -> str:
         """The name under which an id column stands beside a prediction's own columns."""
@@ -207,7 +231,7 @@ class Engine:
 
     def _sure(self, coded: Coded, probabilities: NDArray[np.float32]) -> dict[str, Column]:
         """After ``certify --precision``. A flagged record goes to a person whole."""
-        if "sure" not in self.description:
+        if "sure" not in self.description or self.gaps != certified_gaps(self.description):
             return {}
         offered = self.given(coded, probabilities) & ~self.flagged(coded, probabilities)[:, None]
         limits = self.description["sure"], self.description["most_sure"]

@@ -54,6 +54,7 @@ class SchemaEntry(TypedDict):
     ignored: list[str]
     names: NotRequired[dict[str, str]]
     weights: NotRequired[dict[str, float]]
+    min_gain: NotRequired[float]
     retired: NotRequired[dict[str, list[str]]]
     cues: NotRequired[dict[str, list[str]] | None]
     exclusive: NotRequired[bool]
@@ -87,6 +88,14 @@ class TextEntry(TypedDict):
     familiar: NotRequired[Familiar]
 
 
+class IgnoredEntry(TypedDict):
+    """The reading of gaps in which having asked says nothing."""
+
+    thresholds: list[float]
+    #: The latent classes for each side of each label.
+    classes: int
+
+
 class Description(TypedDict):
     """All that predicting needs beside the graph and the vocabularies."""
 
@@ -99,6 +108,7 @@ class Description(TypedDict):
     sure: NotRequired[float]
     most_sure: NotRequired[int]
     decoded: dict[str, tuple[int, int]]
+    ignored: NotRequired[IgnoredEntry]
     learned: NotRequired[bool]
 
 

@@ -1,24 +1,101 @@
-"""The answers that a question is likely to get."""
+"""How much each answer is expected to tell about the labels."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._coding import Coded, Feed
+from ._engine import Engine
 from ._entries import QuestionEntry
+from ._errors import UserError
+from ._gaps import GAINS_GRAPH, asked
 
 _Array = NDArray[Any]
 _MOST_CATEGORIES = 12
-# The midpoints of seven equally likely slices of a normal distribution.
-_NORMAL_POINTS = np.array([-1.465, -0.792, -0.366, 0.0, 0.366, 0.792, 1.465])
+_BATCH_CELLS = 2**19  # bounds the memory of one run, whatever the number of questions
+_LIFT = 0.15  # how far the mere asking must move a probability to be worth a warning
+
+
+def gains(engine: Engine, coded: Coded, probabilities: _Array, wanted: _Array) -> _Array:
+    """``[record, question]``: mutual information with the weighted labels, where ``wanted``.
+
+    A question tells nothing unless it gets an answer, so one that seldom does counts for less.
+    Free text cannot be foreseen, and gets 0.
+    """
+    coder, found = engine.coder, np.zeros(wanted.shape)
+    if GAINS_GRAPH in engine.graphs:
+        size = max(_BATCH_CELLS // (wanted.shape[1] * len(engine.labels)), 1)
+        for rows in np.array_split(np.arange(len(coded)), -(-len(coded) // size)):
+            feed = {"asked": asked(coder, coded.feed(rows)), "probabilities": probabilities[rows]}
+            found[rows] = engine.graphs[GAINS_GRAPH](["gains"], feed)[0]
+    else:
+        given = engine.description["schema"].get("weights", {})
+        weights = np.array([given.get(label, 1) for label in engine.labels])
+        entropy = engine.decision.entropy
+        for row in range(len(coded)):
+            places = np.flatnonzero(wanted[row, : len(coder.answers)])
+            for place, chances, after in _tried(engine, coded.feed(np.array([row])), places):
+                found[row, place] = (entropy(chances @ after) - chances @ entropy(after)) @ weights
+    found[:, len(coder.answers) :] = 0
+    rates = np.array([coder.questions[name]["answer_rate"] for name in coder.order])
+    return np.where(wanted, found.clip(min=0) * rates, 0)
+
+
+def selective_questions(engine: Engine) -> list[str]:
+    """Those whose gaps predict the labels. An older model did not record them, and is probed."""
+    coder, feed = engine.coder, engine.code({}, 1).feed(np.arange(1))
+    questions = [coder.questions[name] for name in coder.order]
+    places = [
+        place
+        for place, q in enumerate(questions)
+        if q.get("selective") is None
+        and q["answer_rate"] < 1
+        and q["name"] in engine.description["decoded"]
+    ]
+    (before,) = engine.run(["probabilities"], feed)[0]
+    return [q["name"] for q in questions if q.get("selective")] + [
+        coder.order[place]
+        for place, chances, after in _tried(engine, feed, np.array(places, int))
+        if np.abs(chances @ after - before).max() > _LIFT
+    ]
+
+
+def decoded_answers(engine: Engine, feed: Feed, names: list[str]) -> list[_Array]:
+    """For one record, each question's part of the graph's output ``decoded``."""
+    places = engine.description["decoded"]
+    for name in (name for name in names if name not in places):
+        raise UserError(f"the model has no answer decoder for '{name}'")
+    (decoded,) = engine.reading("informative").run(["decoded"], feed)[0]
+    return [decoded[slice(*places[name])] for name in names]
 
 
 def likely_answers(question: QuestionEntry, decoded: _Array) -> tuple[_Array, _Array]:
-    """A few graph values that stand for a question's decoded distribution, and their chances."""
+    """A few graph values that stand for a question's answers, and their chances.
+
+    A number takes its training quantiles, tilted by how the decoded bell curve differs from the
+    training answers' own.
+    """
     if question["kind"] == "numeric":
-        mean, deviation = decoded
-        values, chances = mean + deviation * _NORMAL_POINTS, np.ones(len(_NORMAL_POINTS))
+        values, counts = np.unique(question["quantiles"][2::4], return_counts=True)
+        usual = (values - question["mean"]) / question["scale"]
+        tilt = (usual**2 - ((values - decoded[0]) / decoded[1]) ** 2) / 2
+        chances = counts * np.exp(tilt - tilt.max())
     else:
         values = np.argsort(-decoded, kind="stable")[:_MOST_CATEGORIES]
         chances = decoded[values].astype(float)
     return values, chances / chances.sum()
+
+
+def _tried(engine: Engine, feed: Feed, places: _Array) -> Iterator[tuple[int, _Array, _Array]]:
+    """For one record and each question: its likely answers' chances, and the result of each."""
+    if not len(places):
+        return
+    names = [engine.coder.order[place] for place in places]
+    decoded = decoded_answers(engine, feed, names)
+    for place, name, own in zip(places, names, decoded, strict=True):
+        values, chances = likely_answers(engine.coder.questions[name], own)
+        tried = {key: np.repeat(value, len(values), axis=0) for key, value in feed.items()}
+        tried["answers"][:, place] = values
+        yield place, chances, engine.run(["probabilities"], tried)[0].astype(float)

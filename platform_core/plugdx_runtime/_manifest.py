@@ -5,8 +5,9 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from ._entries import Manifest
+from ._entries import Description, Manifest
 from ._errors import UserError
+from ._gaps import GAINS_GRAPH, IGNORED_GRAPH
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -23,6 +24,17 @@ def checksum(manifest: Mapping[str, object]) -> str:
     """The hash of the manifest's own content, whatever its indentation and line ends."""
     content = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def small_graphs(description: Description) -> list[str]:
+    """The files of the graphs that consultations run beside the model's own."""
+    return [IGNORED_GRAPH, GAINS_GRAPH] if "ignored" in description else []
+
+
+def runtime_files(description: Description) -> list[str]:
+    """Every file that predicting needs, beside the manifest."""
+    vocabularies = [text["vocabulary"] for text in description["texts"]]
+    return [GRAPH, *small_graphs(description), *vocabularies]
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -43,7 +55,7 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{FORMAT_VERSION}. Upgrade plugdx"
             )
         files = dict(manifest["files"])
-        needed = [GRAPH, *(text["vocabulary"] for text in manifest["texts"])]
+        needed = runtime_files(manifest)
         for name in (*files, *needed):
             if not (folder / name).resolve().is_relative_to(folder.resolve()):
                 raise UserError(f"{path} points outside its folder, to '{name}'")

@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ._consultation import Consultation
+from ._consultation import Consultation, consulting
 from ._engine import Engine
 from ._entries import Record
 from ._errors import UserError
 from ._evidence import Span, evidence
-from ._manifest import GRAPH, MANIFEST, read_manifest
+from ._gaps import Gaps
+from ._manifest import GRAPH, MANIFEST, read_manifest, small_graphs
 from ._session import Device, open_session
 from ._synthetic import probe_feed
 
@@ -46,7 +47,11 @@ class Model:
             text["name"]: json.loads((folder / text["vocabulary"]).read_bytes())
             for text in self.manifest["texts"]
         }
-        self._engine = Engine(self.manifest, vocabularies, lambda *given: session.run(*given))
+        graphs = {
+            name: open_session(folder / name, "cpu", 1, dict)[0].run
+            for name in small_graphs(self.manifest)
+        }
+        self._engine = Engine(self.manifest, vocabularies, lambda *x: session.run(*x), graphs)
         probe = partial(probe_feed, self._engine.coder)
         session, self.provider = open_session(folder / GRAPH, device, threads, probe)
         self.labels: list[str] = self._engine.labels
@@ -60,28 +65,39 @@ class Model:
         return _restored, (files, checksum, *self._opened)
 
     def predict(
-        self, records: Iterable[Record], *, strict: bool = False, top: int | None = None
+        self,
+        records: Iterable[Record],
+        *,
+        strict: bool = False,
+        gaps: Gaps = "informative",
+        top: int | None = None,
     ) -> list[dict[str, Any]]:
         """One dict for each record: the id, ``p_<label>``, labels, risk, abstain and flags.
 
         Args:
             records: Dicts of raw answers or text, by question.
             strict: Whether a key that the model does not know is an error, or only a warning.
+            gaps: ``informative`` for records gathered as those of training were, or ``ignored``
+                if that a question was asked says nothing.
             top: Give this many likeliest labels as ``ranking`` and ``ranking_p``, in place of the
                 ``p_`` columns.
 
         >>> plugdx_runtime.load("fever").predict([{"rdt": "pos", "cough": "no"}])[0]["labels"]
         'dx_malaria'
         """
-        return self._engine.predict(records, strict, top)
+        return self._engine.reading(gaps).predict(records, strict, top)
 
-    def consult(self) -> Consultation:
+    def consult(self, gaps: Gaps | None = None) -> Consultation:
         """Start a consultation with no answers.
+
+        Args:
+            gaps: The reading of gaps, ``informative`` or ``ignored``. By default they are
+                ignored, where the model can.
 
         >>> plugdx_runtime.load("fever").consult().answers
         {}
         """
-        return Consultation(self._engine)
+        return Consultation(consulting(self._engine, gaps))
 
     def evidence(self, record: Record) -> dict[str, list[Span]]:
         """For each label assigned to a record, the spans of text that drove it, strongest first.

@@ -16,10 +16,9 @@ class Decision:
         """Which labels are given, for numpy arrays or torch tensors ``[..., label]``."""
         return probabilities >= thresholds
 
-    def divergence(self, after: NDArray[Any], now: NDArray[Any]) -> NDArray[np.float64]:
-        """How far the probabilities ``[..., label]`` have moved, in nats."""
-        p, q = (np.clip(x.astype(float), 1e-12, 1 - 1e-12) for x in (after, now))
-        return (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))).sum(axis=-1)
+    def entropy(self, probabilities: NDArray[Any]) -> NDArray[np.float64]:
+        """``[..., label]``: each label's part of what is still unknown, in nats."""
+        return _surprise(probabilities) + _surprise(1 - probabilities)
 
 
 class OneDiagnosis(Decision):
@@ -30,9 +29,13 @@ class OneDiagnosis(Decision):
         places = (thresholds * 0 + 1).cumsum(0) - 1  # 0, 1, 2... in numpy and torch alike
         return places == probabilities.argmax(-1)[..., None]
 
-    def divergence(self, after: NDArray[Any], now: NDArray[Any]) -> NDArray[np.float64]:
-        p, q = (np.clip(x.astype(float), 1e-12, 1) for x in (after, now))
-        return (p * np.log(p / q)).sum(axis=-1)
+    def entropy(self, probabilities: NDArray[Any]) -> NDArray[np.float64]:
+        return _surprise(probabilities)
+
+
+def _surprise(chances: NDArray[Any]) -> NDArray[np.float64]:
+    exact = np.clip(chances.astype(np.float64), 1e-12, 1)
+    return -exact * np.log(exact)
 
 
 def differentials(

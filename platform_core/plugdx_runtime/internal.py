@@ -17,6 +17,7 @@ from ._cells import (
 )
 from ._certificate import sure_labels, uncertified
 from ._coding import Coded, Coder, Feed, Rows, join_fields, pad
+from ._consultation import consulting
 from ._engine import Engine
 from ._entries import (
     DataEntry,
@@ -34,15 +35,17 @@ from ._entries import (
     TextEntry,
 )
 from ._evidence import evidence
+from ._gaps import GAINS_GRAPH, IGNORED_GRAPH, Gaps, RunGraph, asked
 from ._headers import Field, Layout
 from ._identity import fingerprint, identity_columns
 from ._layout import Arranger
-from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash
+from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash, runtime_files
 from ._mentions import ABSENT, ROLES, Cues, Marker, builtin_cues, cue_file, merged_cues
 from ._model import engine_of
 from ._order import AskingOrder
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._phrases import LOOSE, PhraseVocabulary, phrases, sentences
+from ._planning import MIN_GAIN, Planner
 from ._reading import Reader, reading_once
 from ._responses import flat_response, is_response
 from ._rules import impossible
@@ -64,10 +67,13 @@ __all__ = [
     "COVERAGE",
     "DEPTH",
     "FORMAT_VERSION",
+    "GAINS_GRAPH",
     "GRAPH",
+    "IGNORED_GRAPH",
     "LARGEST",
     "LOOSE",
     "MANIFEST",
+    "MIN_GAIN",
     "NOTHING",
     "RESERVED",
     "ROLES",
@@ -90,6 +96,7 @@ __all__ = [
     "Feed",
     "Field",
     "Followed",
+    "Gaps",
     "Keys",
     "Layout",
     "Manifest",
@@ -97,22 +104,26 @@ __all__ = [
     "NetworkEntry",
     "OneDiagnosis",
     "PhraseVocabulary",
+    "Planner",
     "PluginEntry",
     "QuestionEntry",
     "Reader",
     "Record",
     "Rows",
+    "RunGraph",
     "SchemaEntry",
     "Scores",
     "SketchEntry",
     "TextCoder",
     "TextEntry",
     "Tree",
+    "asked",
     "boolean",
     "builtin_cues",
     "category",
     "category_key",
     "checksum",
+    "consulting",
     "cue_file",
     "differentials",
     "distinct_cells",
@@ -142,6 +153,7 @@ __all__ = [
     "random_answers",
     "reading_once",
     "references",
+    "runtime_files",
     "says_nothing",
     "sentences",
     "spell",

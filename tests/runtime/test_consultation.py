@@ -56,7 +56,8 @@ def test_any_course_of_answers_corrections_and_retractions_ends_where_predict_do
     for question, source in course:
         record[question] = source.get(question)
         visit.answer(question, source[question]) if source else visit.retract(question)
-    predicted = either.predict([record])[0]
+    gaps = "ignored" if "ignored" in either.manifest else "informative"
+    predicted = either.predict([record], gaps=gaps)[0]
     assert visit.probabilities == {label: predicted[f"p_{label}"] for label in either.labels}
     assert visit.answers == {name: value for name, value in record.items() if value is not None}
 
@@ -170,7 +171,7 @@ def test_free_text_is_a_question_like_any_other(with_text):
     assert visit.probabilities == before
 
 
-def test_a_model_without_an_answer_decoder_says_why_it_cannot_suggest(modn_config, tmp_path):
-    model = trained(modn_config, tmp_path, answer_decoder=None, training={"min_steps": 0})
+def test_a_model_with_no_way_to_foresee_answers_says_why_it_cannot_suggest(modn_config, tmp_path):
+    keys = {"answer_decoder": None, "gaps": "informative", "training": {"min_steps": 0}}
     with pytest.raises(UserError, match="no answer decoder"):
-        model.consult().suggest()
+        trained(modn_config, tmp_path, **keys).consult().suggest()

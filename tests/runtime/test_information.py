@@ -4,39 +4,31 @@ import numpy as np
 import pytest
 
 from plugdx_runtime._information import likely_answers
-from plugdx_runtime._outcome import Decision
+from plugdx_runtime._outcome import Decision, OneDiagnosis
 
 
-def information_gain(chances, after, now):
-    return chances @ Decision().divergence(after, now)
+def test_entropy_counts_both_sides_of_a_label_but_one_side_of_a_diagnosis():
+    even = np.array([0.5, 0.5, 0.0])
+    assert Decision().entropy(even) == pytest.approx([math.log(2), math.log(2), 0], abs=1e-9)
+    assert OneDiagnosis().entropy(even).sum() == pytest.approx(math.log(2))
 
 
-def test_an_answer_that_settles_an_even_label_is_worth_one_bit_and_a_useless_one_nothing():
-    chances = np.array([0.5, 0.5])
-    assert information_gain(chances, np.array([[0.0], [1.0]]), np.array([0.5])) == pytest.approx(
-        math.log(2)
-    )
-    assert information_gain(chances, np.array([[0.3], [0.3]]), np.array([0.3])) == pytest.approx(0)
+def numeric(values):
+    quantiles = np.quantile(values, np.linspace(0, 1, 65)).tolist()
+    return {"kind": "numeric", "quantiles": quantiles, "mean": values.mean(), "scale": values.std()}
 
 
-def test_information_is_summed_over_labels():
-    # The joint table is [[0.2, 0.05], [0.15, 0.6]], with margins [0.25, 0.75] and [0.35, 0.65].
-    cells = [(0.2, 0.25 * 0.35), (0.05, 0.25 * 0.65), (0.15, 0.75 * 0.35), (0.6, 0.75 * 0.65)]
-    one = sum(joint * math.log(joint / apart) for joint, apart in cells)
-    after, now = np.array([[0.8, 0.2], [0.2, 0.8]]), np.array([0.35, 0.65])
-    both = information_gain(np.array([0.25, 0.75]), after, now)
-    assert both == pytest.approx(2 * one)
+def test_a_number_that_is_nearly_always_zero_is_tried_as_that():
+    days = np.append(np.zeros(900), np.arange(1, 101))
+    values, chances = likely_answers(numeric(days), np.array([days.mean(), days.std()]))
+    assert (values[0], chances[0]) == pytest.approx((0, 0.9), abs=0.03)
 
 
-def test_having_an_answer_at_all_can_be_information():
-    gain = information_gain(np.array([0.5, 0.5]), np.array([[0.5], [0.5]]), np.array([0.1]))
-    assert gain == pytest.approx(math.log(5 / 3))
-
-
-def test_a_number_is_tried_at_points_that_keep_its_mean_and_most_of_its_spread():
-    values, chances = likely_answers({"kind": "numeric"}, np.array([38.0, 2.0]))
-    assert chances @ values == pytest.approx(38)
-    assert 1.8 < math.sqrt(chances @ (values - 38) ** 2) < 2
+def test_what_the_state_predicts_tilts_the_chances_of_a_number():
+    temperatures = np.random.default_rng(0).normal(38, 1, 5000)
+    values, chances = likely_answers(numeric(temperatures), np.array([38.5, 0.5]))
+    assert chances @ values == pytest.approx(38.5, abs=0.05)
+    assert math.sqrt(chances @ (values - 38.5) ** 2) == pytest.approx(0.5, abs=0.05)
 
 
 def test_of_many_categories_only_the_likeliest_are_tried():

@@ -15,10 +15,10 @@ import yaml
 from mlflow.exceptions import MlflowException
 
 import plugdx_runtime
-from plugdx_runtime.internal import Record, engine_of, identity_columns
+from plugdx_runtime.internal import Gaps, Record, engine_of, identity_columns
 
 #: What a request may give under ``params``, with the defaults.
-PARAMETERS: dict[str, Any] = {"evidence": False, "identify": False, "top": 0}
+PARAMETERS: dict[str, Any] = {"evidence": False, "identify": False, "gaps": "informative", "top": 0}
 
 _FORMS = ("dataframe_records", "dataframe_split", "instances", "inputs")
 _refusal = MlflowException.invalid_parameter_value  # over HTTP, status 400
@@ -52,11 +52,11 @@ class _Served:
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
     def _predict(
-        self, records: list[Record], evidence: bool, identify: bool, top: int
+        self, records: list[Record], evidence: bool, identify: bool, gaps: Gaps, top: int
     ) -> list[dict[str, Any]]:
         if evidence and not self._model.manifest["texts"]:
             raise _refusal("evidence is spans of text, and this model reads none")
-        predictions = self._model.predict(records, strict=True, top=top or None)
+        predictions = self._model.predict(records, strict=True, gaps=gaps, top=top or None)
         identity = identity_columns(self._model.manifest, *self._name) if identify else {}
         for record, row in zip(records, predictions, strict=True):
             if evidence:

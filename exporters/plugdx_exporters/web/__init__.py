@@ -2,12 +2,13 @@
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from plugdx.exporting import ConfigPath, Exporter, Options, write_manifest
 from plugdx_runtime import Model
+from plugdx_runtime.internal import consulting, engine_of
 
 from .._packing import pack_model
 from ._description import describe, label_names, languages
@@ -24,6 +25,8 @@ class Web(Exporter):
     class Options(Options):
         int8: bool = False
         """Store weights in 8 bits."""
+        gaps: Literal["informative", "ignored"] | None = None
+        """The reading of gaps. By default they are ignored, where the model can."""
         title: str | None = None
         """The page's heading; by default the name of the model's folder."""
         label_names: ConfigPath | None = None
@@ -43,6 +46,7 @@ class Web(Exporter):
     def export(self, model: Model, out: Path) -> None:
         options = self.options
         check_supported(model)
+        gaps = consulting(engine_of(model), options.gaps).gaps
         words = read_words(options.words if isinstance(options.words, list) else [options.words])
         shown = {
             "label_names": label_names(model, options.label_names),
@@ -51,7 +55,7 @@ class Web(Exporter):
         }
         packed = pack_model(model, out, options.int8)
         copy_engine(options.onnxruntime, out / "onnxruntime")
-        description = describe(packed) | shown
+        description = describe(packed, gaps) | shown
         warn_unworded(description)
         header = {
             "title": options.title or model.folder.resolve().name,

@@ -11,7 +11,7 @@ import numpy as np
 
 from plugdx.exporting import synthetic_records
 from plugdx_runtime import DataWarning, Model, UserError
-from plugdx_runtime.internal import builtin_cues, fingerprint
+from plugdx_runtime.internal import Gaps, builtin_cues, fingerprint
 
 from ._words import ENGLISH, TAG
 
@@ -21,7 +21,7 @@ _FOR_TRAINING = {"config", "network", "plugins", "data", "scores", "files", "che
 _NAMED = {"english": "en", "french": "fr", "français": "fr", "spanish": "es", "español": "es"}
 
 
-def describe(model: Model) -> dict[str, Any]:
+def describe(model: Model, gaps: Gaps) -> dict[str, Any]:
     """The manifest, without what only training needs, and with its schema's chief parts on top."""
     manifest = model.manifest
     schema: dict[str, Any] = dict(manifest["schema"])
@@ -32,7 +32,8 @@ def describe(model: Model) -> dict[str, Any]:
         "questions": [_question(question) for question in schema.pop("questions")],
         "schema": schema,
         "decoded": list(manifest["decoded"].items()),
-        "checks": _checks(model),
+        "gaps": gaps,
+        "checks": _checks(model, gaps),
         **({"cues": builtin_cues()} if manifest["texts"] and schema.get("cues") is None else {}),
     }
 
@@ -91,7 +92,7 @@ def label_names(model: Model, path: Path | None) -> list[str]:
     return [given.get(label) or named.get(label, label) for label in model.labels]
 
 
-def _checks(model: Model) -> list[dict[str, Any]]:
+def _checks(model: Model, gaps: Gaps) -> list[dict[str, Any]]:
     questions = model.manifest["schema"]["questions"]
     notes = {column for q in questions if q["kind"] == "text" for column in q["columns"]}
     records = [
@@ -102,7 +103,7 @@ def _checks(model: Model) -> list[dict[str, Any]]:
         for row, r in enumerate(synthetic_records(model, _CHECKS))
     ]
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        predictions = model.predict(records)
+        predictions = model.predict(records, gaps=gaps)
     checks = []
     for record, prediction in zip(records, predictions, strict=True):
         probabilities = np.array([prediction[f"p_{label}"] for label in model.labels])

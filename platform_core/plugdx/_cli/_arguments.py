@@ -59,3 +59,11 @@ def add_register(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--register", metavar="NAME[@ALIAS]", help="name the model in MLflow's registry"
     )
+
+
+def add_gaps(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--gaps",
+        choices=["informative", "ignored"],
+        help=f"whether it says something that a question was asked (default: {default})",
+    )

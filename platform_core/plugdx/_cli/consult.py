@@ -10,6 +10,7 @@ from . import _arguments
 def add_arguments(parser: ArgumentParser) -> None:
     _arguments.add_model(parser)
     parser.add_argument("--port", type=int, default=8642, help="default: 8642; 0 for any free one")
+    _arguments.add_gaps(parser, "ignored, where the model can")
     _arguments.add_overrides(parser)
 
 
@@ -23,9 +24,8 @@ def run(arguments: Namespace) -> None:
     from ._loopback import LoopbackServer
 
     model = open_model(arguments.model)
-    exporter = choose(
-        "exporter", read_config({"type": PAGE_FORMAT}, arguments.overrides).values
-    ).build()
+    keys = {"type": PAGE_FORMAT, "gaps": arguments.gaps}
+    exporter = choose("exporter", read_config(keys, arguments.overrides).values).build()
     with (
         TemporaryDirectory(prefix="plugdx-consult-") as folder,
         LoopbackServer(Path(folder), arguments.port) as server,

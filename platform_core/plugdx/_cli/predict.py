@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     _arguments.add_model(parser)
     _arguments.add_data(parser, "the records to predict")
     _arguments.add_out(parser, "FILE", "CSV, Excel, Parquet or JSON Lines, by its extension")
+    _arguments.add_gaps(parser, "informative")
     parser.add_argument("--device", choices=["cpu", "gpu", "auto"], default="cpu")
     parser.add_argument(
         "--evidence", action="store_true", help="add the spans of text behind each label, as JSON"
@@ -42,7 +43,9 @@ def run(arguments: Namespace) -> None:
     paths = [path.resolve() for path in (arguments.data, arguments.out, arguments.queue) if path]
     if len(set(paths)) < len(paths):
         raise UserError(f"one file would overwrite another: {', '.join(map(str, paths))}")
-    model = open_model(arguments.model, arguments.device)
+    model = open_model(arguments.model, arguments.device).reading_gaps(
+        arguments.gaps or "informative"
+    )
     if arguments.device != "cpu":
         print(f"Running on {model.runtime.provider}", file=sys.stderr)
     counts = Counter[str]()

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from plugdx_runtime.internal import spell
+from plugdx_runtime.internal import MIN_GAIN, spell
 
 from .._plugins.options import Names, Options
 from .._records.schema import Danger, ThresholdRule
@@ -135,6 +135,11 @@ class Config(MemberConfig):
     frozen state of the leading member."""
     questions: dict[str, QuestionConfig] = {}
     diagnoses: dict[str, DiagnosisConfig] = {}
+    gaps: Literal["both", "informative"] = "both"
+    """MoDN: the readings of gaps that the model offers. ``both`` adds ``ignored``."""
+    min_gain: _BelowOne = MIN_GAIN
+    """MoDN: a consultation is done when no question is expected to remove this share of the first
+    uncertainty, for each unit of its cost."""
     min_count: PositiveInt = 1
     """The fewest training notes that a word must occur in, whatever an encoder asks for."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

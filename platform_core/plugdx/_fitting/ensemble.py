@@ -28,6 +28,7 @@ from .exportable import require_exportable
 from .familiarity import fit_familiarity
 from .fitted import Fitted
 from .held_out import Blend, Copy, blend, choose_shares, finish
+from .ignored_gaps import fit_ignored
 from .loop import Log, no_log, train_member
 from .questions import answered_by, fit_questions
 from .rare_labels import common_labels, shares, with_unseen_codes
@@ -67,6 +68,15 @@ def fit(
     )
     with seeded(recipe.config.seed):
         fitted = finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+        network, held_out = fitted.network, blended.held_out
+        if recipe.config.gaps == "both" and network.setting.table_questions and held_out:
+            network.ignored = fit_ignored(
+                network.setting,
+                examples,
+                held_out,
+                lambda some: network.calibrated(blended.logits_of(some)),
+                recipe.config.threshold,
+            )
     fit_familiarity(fitted.network.setting, train)
     return held_against_chance(fitted, train.source)
 
@@ -180,6 +190,7 @@ def fitted_schema(schema: Schema, train: Records, recipe: Recipe) -> Schema:
         message = f"{train.source}: {listed(names)} never varies, so cannot be learned"
         warnings.warn(message, DataWarning, stacklevel=2)
     schema = with_diagnoses(schema, recipe.config.diagnoses)
+    schema = schema.model_copy(update={"min_gain": recipe.config.min_gain})
     questions = fit_questions(schema.questions, train, recipe.config)
     asked = {question.name for question in questions}
     if never := [c for q in schema.questions if q.name not in asked for c in q.columns]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from plugdx_runtime.internal import Description, Engine, Scores
 
+from .._network.consultation_graphs import runs
 from .._network.network import Network
 
 
@@ -28,4 +29,9 @@ class Fitted:
     @cached_property
     def engine(self) -> Engine:
         """Predicts as the exported model will, with the network in place of its graph."""
-        return Engine(self.description, self.network.setting.vocabularies, self.network.eval().run)
+        return Engine(
+            self.description,
+            self.network.setting.vocabularies,
+            self.network.eval().run,
+            runs(self.network),
+        )

@@ -49,9 +49,10 @@ class Blend:
     common: Rows | slice = field(default_factory=lambda: _EVERY)
     scored: Rows | slice = field(default_factory=lambda: _EVERY)
 
-    def thinned_logits(self) -> Tensor:
-        """The same as ``logits``, for partial consultations."""
-        return _mixed(held_out_logits(self.copies, thinned=True), self.shares)[1]
+    def logits_of(self, examples: Examples) -> Tensor:
+        """The same as ``logits``, for some of the held-out records with other answers."""
+        rows, mixed = _mixed(held_out_logits(self.copies, examples), self.shares)
+        return mixed[np.searchsorted(rows, examples.rows)]
 
     def every_logit(self, labels: int) -> Tensor | None:
         """The same as ``logits``, with the labels that are not scored."""
@@ -162,7 +163,8 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
         source = held or train
         parts = [outputs(source, held_logits if held else None)]
         if network.setting.pipeline.consults:
-            parts.append(outputs(source.thinned(), blended.thinned_logits() if held else None))
+            thinned = source.thinned()
+            parts.append(outputs(thinned, blended.logits_of(thinned) if held else None))
         fields = zip(*((part.logits, part.assigned, part.state) for part in parts), strict=True)
         truth = source.reading(set()).batch(np.tile(source.rows, len(parts)))[1]
         abstention.train().fit(Outputs(*map(torch.cat, fields)), truth)
@@ -175,14 +177,20 @@ def fit_abstention(network: Network, blended: Blend, train: Examples) -> float |
 
 
 def held_out_logits(
-    copies: Sequence[Copy], thinned: bool = False, labels: Rows | slice = _EVERY
+    copies: Sequence[Copy], of: Examples | None = None, labels: Rows | slice = _EVERY
 ) -> dict[int, Tensor]:
-    """Member -> ``[row, label]``: the mean over the copies that held a row out, else NaN."""
+    """Member -> ``[row, label]``: the mean over the copies that held a row out, else NaN.
+
+    ``of`` stands in for the held-out records: some of their rows, with other answers.
+    """
     held = [(copy.member, copy.held_out) for copy in copies if copy.held_out is not None]
+    if of is not None:
+        shared = ((member, np.intersect1d(own.rows, of.rows)) for member, own in held)
+        held = [(member, of.take(rows)) for member, rows in shared if len(rows)]
     size = 1 + max(examples.rows.max() for _, examples in held)
     results: dict[int, list[Tensor]] = {}
     for member, examples in held:
-        logits = over(examples.thinned() if thinned else examples, member.eval(), labels)
+        logits = over(examples, member.eval(), labels)
         spread = logits.new_full((size, logits.shape[1]), torch.nan)
         spread[examples.rows] = logits
         results.setdefault(member.blueprint.member, []).append(spread)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import GRAPH
+from plugdx_runtime.internal import runtime_files
 
 from .folder import WEIGHTS, replacing, write_manifest
 from .predictor import StoredModel
@@ -15,7 +15,7 @@ from .predictor import StoredModel
 def own_files(model: StoredModel, out: Path, done: str) -> set[str]:
     """Without those that an export adds: its page or test vectors hold the old settings."""
     files = model.manifest["files"].keys()
-    own = files & {GRAPH, WEIGHTS, *(text["vocabulary"] for text in model.manifest["texts"])}
+    own = files & {WEIGHTS, *runtime_files(model.manifest)}
     if files - own:
         if out.resolve() == model.folder.resolve():
             raise UserError(

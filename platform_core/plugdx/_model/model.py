@@ -8,7 +8,7 @@ from typing import Any
 from pandas import DataFrame
 
 import plugdx_runtime
-from plugdx_runtime.internal import Device
+from plugdx_runtime.internal import Device, Gaps, consulting
 
 from .predictor import Source, StoredModel
 from .summary import summary_html
@@ -68,6 +68,7 @@ class Model:
         evidence: bool = False,
         identify: bool = False,
         top: int | None = None,
+        gaps: Gaps = "informative",
         **reading: Any,
     ) -> DataFrame:
         """One row for each record: id, ``p_<label>``, labels, risk, abstain and flags.
@@ -78,6 +79,8 @@ class Model:
             identify: Add the columns ``model_name``, ``model_version`` and ``model_fingerprint``.
             top: Give this many likeliest labels as ``ranking`` and ``ranking_p``, in place of the
                 ``p_`` columns.
+            gaps: ``informative`` for records gathered as those of training were, or ``ignored``
+                if that a question was asked says nothing.
             reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
 
         >>> visits = pd.DataFrame({"temp": [39.5], "cough": ["no"], "rdt": ["pos"]})
@@ -85,7 +88,7 @@ class Model:
         ['dx_malaria']
         """
         table = self._stored.read(data, reading)
-        predictions = self._stored.predict(table, True, evidence, top)
+        predictions = self._stored.reading_gaps(gaps).predict(table, True, evidence, top)
         if isinstance(data, DataFrame):
             predictions.index = data.index
             if (name := self._stored.schema.id) and (found := table.find(name)) in data.columns:
@@ -110,15 +113,19 @@ class Model:
         """
         return self._stored.explain(data, label, reading)
 
-    def consult(self) -> plugdx_runtime.Consultation:
+    def consult(self, gaps: Gaps | None = None) -> plugdx_runtime.Consultation:
         """Start a consultation with no answers.
+
+        Args:
+            gaps: The reading of gaps, ``informative`` or ``ignored``. By default they are
+                ignored, where the model can.
 
         >>> visit = plugdx.load("fever").consult()
         >>> visit.answer("rdt", "pos")
         >>> visit.probabilities["dx_malaria"] > 0.5
         True
         """
-        return self._stored.runtime.consult()
+        return plugdx_runtime.Consultation(consulting(self._stored.engine, gaps))
 
 
 def _restored(runtime: plugdx_runtime.Model, name: str, version: str) -> Model:

@@ -3,8 +3,10 @@
 import json
 import os
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from pandas import DataFrame
@@ -12,7 +14,7 @@ from pandas import DataFrame
 import plugdx_runtime
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import Engine, Keys, engine_of, identity_columns
+from plugdx_runtime.internal import Engine, Gaps, Keys, engine_of, identity_columns
 from plugdx_runtime.internal import evidence as evidence_for
 
 from .._config.defaults import PIPELINES
@@ -32,6 +34,11 @@ class Predictor:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.labels = engine, engine.labels
         self.pipeline = PIPELINES[engine.description["pipeline"]]
+
+    def reading_gaps(self, gaps: Gaps) -> Self:
+        other = copy(self)
+        other.engine = self.engine.reading(gaps)
+        return other
 
     @cached_property
     def schema(self) -> Schema:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from plugdx_runtime.internal import AskingOrder, Coded, Coder, Column, Rows, TextCoder, pad
@@ -30,7 +31,7 @@ class Examples:
     """Some ``rows`` of a set of coded records."""
 
     rows: Rows
-    _coded: Coded
+    coded: Coded
     _answers: Answers
     _targets: Tensor
     #: Each label's column of the targets.
@@ -76,24 +77,49 @@ class Examples:
 
     def reading(self, texts: set[str | None]) -> "Examples":
         """With only the text inputs that one member reads."""
-        kept = {name: notes for name, notes in self._coded.texts.items() if name in texts}
-        return replace(self, _coded=replace(self._coded, texts=kept))
+        kept = {name: notes for name, notes in self.coded.texts.items() if name in texts}
+        return replace(self, coded=replace(self.coded, texts=kept))
 
     def thinned(self) -> "Examples":
         """The same records, each some way into its consultation; every call gives the same."""
         chance = np.random.default_rng(0)
-        share = chance.random((len(self._coded), 1))
-        answered = ~np.isnan(self._coded.answers)
+        share = chance.random((len(self.coded), 1))
+        answered = ~np.isnan(self.coded.answers)
         turns = self._order.turns(chance.random(answered.shape), answered)
         asked = torch.from_numpy(turns < share).to(self.device)
         answers = Answers(self._answers.values * asked, self._answers.answered & asked)
         return replace(self, _answers=answers)
 
+    def answering(self, answers: NDArray[np.float32], setting: Setting) -> "Examples":
+        """With other raw answers, for the whole set."""
+        raw = {"answers": torch.from_numpy(np.ascontiguousarray(answers)).to(self.device)}
+        scaled = Scaling(setting.table_questions).to(self.device)(raw).answers
+        return replace(self, coded=replace(self.coded, answers=answers), _answers=scaled)
+
+    def shares_rows_with(self, other: "Examples") -> bool:
+        """Whether both are taken from one set."""
+        return self._targets is other._targets
+
+    def refilled(self, sources: Rows, coder: Coder) -> "Examples":
+        """With each answer ``[row, question]`` taken from the row named there, or none for -1."""
+        index = torch.from_numpy(sources[:, : len(coder.answers)]).to(self.device)
+        values, answered = self._answers.values.clone(), self._answers.answered.clone()
+        values[self.rows] = values.gather(0, index.clamp(min=0)) * (index >= 0)
+        answered[self.rows] = answered.gather(0, index.clamp(min=0)) & (index >= 0)
+        texts = {name: list(notes) for name, notes in self.coded.texts.items()}
+        for text in coder.texts:
+            notes = [*texts[text.name], text.code("")]
+            own = sources[:, coder.order.index(text.question)]
+            for row, source in zip(self.rows, own, strict=True):
+                texts[text.name][row] = notes[source]
+        coded = replace(self.coded, texts=texts)
+        return replace(self, coded=coded, _answers=Answers(values, answered))
+
     def batch(self, rows: Rows) -> tuple[Inputs, Batch]:
         index = torch.from_numpy(rows).to(self.device)
         answers = Answers(self._answers.values[index], self._answers.answered[index])
         texts = {}
-        for name, notes in self._coded.texts.items():
+        for name, notes in self.coded.texts.items():
             padded = pad([notes[row] for row in rows])
             texts[name] = Text(*(torch.from_numpy(array).to(self.device) for array in padded))
         targets = self._targets[index][:, self._columns]
@@ -104,7 +130,7 @@ class Examples:
 
     def chunks(self) -> Iterator[Rows]:
         """Every row once, in batches sized for a pass without gradients."""
-        return self._coded.batches(self.rows)
+        return self.coded.batches(self.rows)
 
     def batches(self) -> Iterator[tuple[Inputs, Batch]]:
         return map(self.batch, self.chunks())
@@ -113,9 +139,9 @@ class Examples:
         """One epoch's batches, of nearly equal size, with notes of like length together."""
         rows = chance.permutation(self.rows)
         count = -(-len(rows) // (size or len(rows)))
-        if size and self._coded.texts:
+        if size and self.coded.texts:
             pools = np.arange(len(rows)) // (size * _POOL)
-            rows = rows[np.lexsort((self._coded.lengths[rows], pools))]
+            rows = rows[np.lexsort((self.coded.lengths[rows], pools))]
         batches = np.array_split(rows, count)
         return [batches[index] for index in chance.permutation(count)]
 

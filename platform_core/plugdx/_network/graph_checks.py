@@ -61,7 +61,7 @@ def check_graph(graph: Graph, written: Path | bytes, trained: bool = True) -> No
 def _last_record(feed: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
     """Alone, and without the padding that its batch mates gave it."""
     alone = {name: value[-1:] for name, value in feed.items()}
-    for name in alone.keys() - {"answers"}:
+    for name in (name for name in feed if name.endswith(("_ids", "_counts"))):
         alone[name] = alone[name][:, : max(np.count_nonzero(alone[name]), 1)]
     return alone
 

@@ -11,8 +11,10 @@ from torch import Tensor, nn
 from plugdx_runtime.internal import Description, Feed, SchemaEntry
 
 from .._plugins.lookup import Configured
+from .._statistics.outcome import Outcome
 from ..parts import Abstention, AnswerDecoder, Outputs, State
 from .blueprint import Setting
+from .ignored_gaps import IgnoredGaps
 from .inputs import Inputs, Scaling
 from .member import Member, side_by_side
 
@@ -47,6 +49,8 @@ class Network(nn.Module):
         self._pooled = dense[0] if dense else 0
         width = self._scorers[self._pooled].width if dense else _FOLDED_WIDTH
         self.abstention: Abstention = abstention.build(setting.whole_slot(width))
+        #: The second reading of gaps. It has graphs of its own, which read this one's ``summary``.
+        self.ignored: IgnoredGaps | None = None
 
     @property
     def input_names(self) -> list[str]:
@@ -55,7 +59,8 @@ class Network(nn.Module):
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        return ("probabilities", "risk", *(["decoded"] if self.decoded_places else []))
+        optional = {"decoded": self.decoded_places, "summary": self.ignored}
+        return ("probabilities", "risk", *(name for name, has in optional.items() if has))
 
     @property
     def decoded_places(self) -> dict[str, tuple[int, int]]:
@@ -70,21 +75,20 @@ class Network(nn.Module):
     def forward(self, *raw: Tensor) -> tuple[Tensor, ...]:
         inputs: Inputs = self.scaling(dict(zip(self.input_names, raw, strict=True)))
         states = [member.state(inputs) for member in self._scorers]
-        blended = self._blended(states)
-        outputs = self.outputs(blended, _dense(states[self._pooled]))
-        results = (
-            self.setting.outcome.probabilities(self.calibrated(blended)),
-            self.abstention(outputs),
-        )
+        blended, pooled = self._blended(states), _dense(states[self._pooled])
+        logits = self.calibrated(blended)
+        risk = self.abstention(decided(self.setting.outcome, logits, self.thresholds, pooled))
+        results = self.setting.outcome.probabilities(logits), risk
+        summary = [torch.cat([logits, pooled], dim=1)] if self.ignored else []
         if not self.decoded_places:
-            return results
+            return *results, *summary
         # Only a consultation reads this, and it has one record; bulk scoring does not pay for it.
         decoded = []
         for member in (member for member in self.members if len(member.answer_decoders)):
             scores = member in self._scorers
             state = states[self._scorers.index(member)] if scores else member.state(inputs.first())
             decoded += [_in_units(decoder, state.values[:1]) for decoder in member.answer_decoders]
-        return *results, side_by_side(decoded)
+        return *results, side_by_side(decoded), *summary
 
     @torch.no_grad()
     def run(self, outputs: Sequence[str] | None, feed: Feed) -> list[NDArray[np.float32]]:
@@ -95,7 +99,7 @@ class Network(nn.Module):
 
     def described(self, cutoff: float | None) -> Description:
         setting = self.setting
-        return Description(
+        description = Description(
             pipeline=setting.pipeline.name,
             schema=cast(SchemaEntry, setting.schema.model_dump(mode="json")),
             texts=list(setting.texts.values()),
@@ -103,6 +107,13 @@ class Network(nn.Module):
             cutoff=cutoff,
             decoded=self.decoded_places,
         )
+        if self.ignored:
+            thresholds, classes = (
+                self.ignored.thresholds.tolist(),
+                self.ignored.classes.sizes.shape[2],
+            )
+            description["ignored"] = {"thresholds": thresholds, "classes": classes}
+        return description
 
     def blended(self, inputs: Inputs) -> Tensor:
         """The members' logits, blended but not yet calibrated."""
@@ -116,12 +127,16 @@ class Network(nn.Module):
         return blended * self.slope + self.intercept
 
     def outputs(self, blended: Tensor, pooled: Tensor) -> Outputs:
-        logits, outcome = self.calibrated(blended), self.setting.outcome
-        assigned = outcome.assigned(outcome.probabilities(logits), self.thresholds)
-        return Outputs(outcome.log_odds(logits, assigned), assigned, pooled)
+        return decided(self.setting.outcome, self.calibrated(blended), self.thresholds, pooled)
 
     def pooled_state(self, inputs: Inputs) -> Tensor:
         return _dense(self._scorers[self._pooled].state(inputs))
+
+
+def decided(outcome: Outcome, logits: Tensor, thresholds: Tensor, pooled: Tensor) -> Outputs:
+    """What abstention sees of calibrated logits."""
+    assigned = outcome.assigned(outcome.probabilities(logits), thresholds)
+    return Outputs(outcome.log_odds(logits, assigned), assigned, pooled)
 
 
 def _dense(state: State) -> Tensor:

@@ -15,6 +15,7 @@ from .._plugins.lookup import choose, registry
 from .._records.schema import schema_of
 from .assembly import build_member
 from .blueprint import Blueprint, Setting
+from .ignored_gaps import IgnoredGaps
 from .network import Network
 
 
@@ -48,6 +49,8 @@ def load_network(folder: Path, manifest: Manifest) -> Network:
     stored = manifest["network"]
     members = [build_member(Blueprint.restored(member), setting) for member in stored["members"]]
     network = Network(members, choose("abstention", stored["abstention"]), setting)
+    if "ignored" in manifest:
+        network.ignored = IgnoredGaps(setting.schema, manifest["ignored"]["classes"])
     network.load_state_dict(load_file(folder / WEIGHTS))
     return network.eval()
 

@@ -23,8 +23,8 @@ def trace_graph(graph: Graph) -> onnx.ModelProto:
     free, and writes local paths into the file. What tracing can get wrong, the checks catch.
     """
     sample = next(iter(graph.samples.values()))
-    axes = {name: {0: "batch"} for name in (*sample, "probabilities", "risk")}
-    for name in sample.keys() - {"answers"}:
+    axes = {name: {0: "batch"} for name in (*sample, *graph.outputs) if name != "decoded"}
+    for name in (name for name in sample if name.endswith(("_ids", "_counts"))):
         axes[name][1] = f"{name.rpartition('_')[0]}_length"
     file = io.BytesIO()
     quiet = patch.object(torch._C, "_jit_onnx_log")  # on a failure, it prints the whole graph

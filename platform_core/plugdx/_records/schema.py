@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, GetPydanticSchema, SkipValidation, model_validator
 
-from plugdx_runtime.internal import Description, Layout, QuestionEntry, Tree, fold
+from plugdx_runtime.internal import MIN_GAIN, Description, Layout, QuestionEntry, Tree, fold
 
 from .._plugins.options import Options
 from .._tables import ReadOptions, matching
@@ -130,6 +130,8 @@ class Schema(Options):
     """A label that a later code list has retired -> the codes that it was split into."""
     cues: dict[str, list[str]] | None = None
     """The phrases by which a note's mentions are marked as denied and the like, by their role."""
+    min_gain: float = MIN_GAIN
+    """The share of the first uncertainty that a question of cost 1 must be expected to remove."""
     exclusive: bool = False
     """Whether each record has exactly one of the labels: its diagnosis."""
     id: str | None = None

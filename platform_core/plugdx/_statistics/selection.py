@@ -19,13 +19,25 @@ def asked_selectively(answered: Mask, applies: Mask, targets: Floats) -> Mask:
 
     This is a G-test of each question against each label, with Bonferroni's correction.
     """
-    asking = np.stack([applies & answered, applies & ~answered]).astype(np.float32)
-    truth = np.stack([targets == 1, targets == 0]).astype(np.float32)
-    seen = (asking.transpose(0, 2, 1)[:, None] @ truth).astype(float)  # [2, 2, question, label]
+    seen = _tables(answered, applies, targets)
     expected = seen.sum(0) * seen.sum(1)[:, None] / np.maximum(seen.sum((0, 1)), 1)
     chance = chdtrc(1, 2 * rel_entr(seen, expected).sum(axis=(0, 1)).clip(min=0))
     tests = (expected.min(axis=(0, 1)) > 0).sum()
     return np.asarray(chance.min(axis=1) * max(tests, 1) < _FALSE_ALARMS)
+
+
+def selection_strength(answered: Mask, applies: Mask, targets: Floats) -> float:
+    """The largest log odds ratio between being asked and a label, less what chance would give."""
+    seen = _tables(answered, applies, targets) + 0.5
+    ratios = np.log(seen[0, 0] * seen[1, 1] / (seen[0, 1] * seen[1, 0]))
+    return float(np.sqrt((ratios**2 - 9 * (1 / seen).sum(axis=(0, 1))).max(initial=0)))
+
+
+def _tables(answered: Mask, applies: Mask, targets: Floats) -> NDArray[np.float64]:
+    """``[asked or not, ill or not, question, label]``: counts of records."""
+    asking = np.stack([applies & answered, applies & ~answered]).astype(np.float32)
+    truth = np.stack([targets == 1, targets == 0]).astype(np.float32)
+    return np.asarray(asking.transpose(0, 2, 1)[:, None] @ truth, np.float64)
 
 
 def completed(

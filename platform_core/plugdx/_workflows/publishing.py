@@ -13,6 +13,7 @@ from .._fitting.fitted import Fitted
 from .._model.folder import replacing, write_manifest
 from .._model.overlap import data_entry
 from .._model.scoring import predict_records
+from .._network.consultation_graphs import consultation_graphs
 from .._network.graph import graph_of, write_graph
 from .._network.storage import save_network
 from .._plugins.lookup import Configured
@@ -50,7 +51,9 @@ def write_model(
     placed = [each.part for member in network.members for each in member.blueprint]
     learned = {name: records for name, records in splits.items() if name in ("train", "valid")}
     with replacing(out) as folder:
-        write_graph(graph_of(network), folder / GRAPH)
+        main = graph_of(network)
+        for name, graph in {GRAPH: main, **consultation_graphs(network, main)}.items():
+            write_graph(graph, folder / name)
         scores = {"held_out": fitted.held_out} if fitted.held_out else {}
         manifest = {
             "plugdx": version("plugdx"),

@@ -68,15 +68,14 @@ def test_the_port_predicts_and_ranks_questions_as_python_does(tab, clinic):
     found = tab.run(
         """
         const model = await (await load("model")).loadModel();
-        const { information, suggest } = await load("suggestion");
-        const open = (r) => model.coder.answers.filter((question) => !r.has(question.name));
-        const gains = async (r) => Object.fromEntries(await information(model, r, open(r)));
-        const all = async (r) => [await model.predict(r), await gains(r), await suggest(model, r)];
+        const { plan } = await load("suggestion");
+        const listed = (found) => ({ ...found, gains: Object.fromEntries(found.gains) });
+        const all = async (r) => [await model.predict(r), listed(await plan(model, r))];
         return Promise.all(given.map((record) => all(new Map(Object.entries(record)))));
         """,
         records,
     )
-    for record, (prediction, gains, ranked) in zip(records, found, strict=True):
+    for record, (prediction, plan) in zip(records, found, strict=True):
         visit = consulted(edge, **record)
         expected = visit.prediction
         assert dict(zip(edge.labels, prediction["probabilities"], strict=True)) == near(visit)
@@ -85,7 +84,9 @@ def test_the_port_predicts_and_ranks_questions_as_python_does(tab, clinic):
         labels = [x for x, on in zip(edge.labels, prediction["assigned"], strict=True) if on]
         assert "|".join(labels) == expected["labels"]
         assert sorted(map(":".join, prediction["flags"])) == visit.flags
-        assert gains == pytest.approx(visit._information(list(gains)), abs=1e-5)
+        assert plan["gains"] == pytest.approx(visit.gains(), abs=1e-5)
+        assert plan["done"] == visit.done
+        ranked = plan["questions"]
         # The last few tell next to nothing, so rounding decides their order.
         assert (ranked[:1], set(ranked)) == (visit.suggest()[:1], set(visit.suggest()))
 

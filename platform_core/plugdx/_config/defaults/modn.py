@@ -53,6 +53,7 @@ PRESETS: dict[str, Keys] = {
         "steps": "every_answer",
         "levels": "infer",
         "answer_state": "frozen",
+        "gaps": "informative",
         "training": {
             "epochs": 270,
             "batch": None,
@@ -78,7 +79,8 @@ MODN = Pipeline(
     answers=ANSWERS,
     own_keys=frozenset(
         ["encoders", "answer_decoder", "state", "steps", "thinned", "levels", "answer_state"]
-    ),
+    )
+    | {"gaps", "min_gain"},
     main_score="auroc",
     accepted="records that the model accepts",
     limit="Thresholds suit complete consultations. Earlier in one, fewer labels reach them.",

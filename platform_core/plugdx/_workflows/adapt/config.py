@@ -17,7 +17,15 @@ from ..._config.resolve import MemberRecipe, Recipe, resolve, resolve_member
 from ..._plugins.lookup import checked
 from ..._plugins.options import Options
 
-_INHERITED = ("pipeline", "calibrate", "threshold", "abstention", "min_count", "intended_use")
+_INHERITED: tuple[str, ...] = (
+    "pipeline",
+    "calibrate",
+    "threshold",
+    "abstention",
+    "min_count",
+    "intended_use",
+)
+_INHERITED += ("gaps", "min_gain")
 # The site's other member keys, such as `decoder`, might not fit the parts that it received.
 _FOR_EVERY_MEMBER = ("training", "losses", "penalties", "encoders")
 _Spelling = Annotated[str, BeforeValidator(spell)]
@@ -80,7 +88,9 @@ def plan(file: ConfigFile, parent: Manifest) -> Plan:
             f"{file.name}: 'pipeline' is '{given['pipeline']}', but the model's is "
             f"'{parent['pipeline']}'"
         )
-    local = resolve(replace(file, values={key: stored[key] for key in _INHERITED} | given))
+    local = resolve(
+        replace(file, values={key: stored[key] for key in _INHERITED if key in stored} | given)
+    )
     if not local.config.holdout:  # a paper's preset holds nothing out, and adapting has to
         usual = {"holdout": Config.model_fields["holdout"].default}
         local = replace(local, config=local.config.model_copy(update=usual))

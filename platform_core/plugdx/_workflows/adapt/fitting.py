@@ -3,21 +3,24 @@
 from collections.abc import Mapping
 
 import numpy as np
+import torch
 
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import Manifest, Scores
 
 from ..._config.resolve import Recipe
-from ..._fitting.ensemble import fit_members
+from ..._fitting.ensemble import fit_members, seeded
 from ..._fitting.familiarity import fit_familiarity
 from ..._fitting.fitted import Fitted
 from ..._fitting.held_out import finish
+from ..._fitting.ignored_gaps import fit_ignored
 from ..._fitting.loop import Log
 from ..._network.network import Network
 from ..._records.records import Records
 from ..._records.schema import Schema
 from . import joining
 from .config import Plan
+from .ignored_gaps import extended, with_drawn_answers
 from .members import LocalMembers, MemberAdapter
 from .mixture import Array
 from .site import Site, in_terms_of
@@ -48,6 +51,18 @@ def fit(
         cutoff = certificate["previous_cutoff"] if certificate else manifest["cutoff"]
     else:
         cutoff = joining.refit_abstention(network, mixture, adapter)
+    if parent.ignored and plan.local.config.gaps == "both":
+        network.ignored = extended(parent.ignored, site.received, site.adapted)
+        if fine_tune or site.additions.labels or site.additions.questions:
+            with seeded(plan.local.config.seed):
+                fit_ignored(
+                    adapter.setting,
+                    adapter.examples,
+                    with_drawn_answers(mixture.held_out, network.ignored, adapter.setting),
+                    lambda some: torch.from_numpy(mixture.logits(some)).float(),
+                    plan.local.config.threshold,
+                    network.ignored,
+                )
 
     labels, logits = site.adapted.labels, alone.blend.logits
     assert alone.blend.held_out is not None and logits is not None

@@ -1,5 +1,6 @@
 """Decides each label's members on held-out records, and builds the adapted network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from plugdx_runtime.internal import Manifest
 
 from ..._config.resolve import Recipe
 from ..._fitting.held_out import Blend, fit_abstention
+from ..._fitting.rules import label_thresholds
+from ..._network.examples import Examples
 from ..._network.member import Member
 from ..._network.network import Network
 from ..._statistics.thresholds import ENOUGH_POSITIVES
@@ -81,15 +84,21 @@ def thresholds(
     """An old label keeps its threshold unless the site has enough positives to choose another."""
     result = np.pad(np.array(parent["thresholds"]), (0, len(site.additions.labels)))
     targets, rule = mixture.held_out.targets.cpu().numpy(), recipe.config.threshold
+    had, has = site.received.threshold_rules, site.adapted.threshold_rules
     other_rule = recipe.stored["threshold"] != parent["config"]["threshold"]
+    own_rule = np.array([had.get(label) != has.get(label) for label in site.adapted.labels])
     enough = (targets == 1).sum(axis=0) >= ENOUGH_POSITIVES
-    chosen = site.is_new | (fine_tune & site.trained & (enough | other_rule))
+    chosen = (
+        site.is_new | (fine_tune & site.trained & (enough | other_rule)) | (own_rule & site.trained)
+    )
     if chosen.any():
         # A frozen label may be far off at this site, and would drag a shared threshold with it.
         pooled = site.trained if fine_tune else chosen
         probabilities = mixture.outcome.probabilities(mixture.logits())
-        local = mixture.outcome.thresholds(rule, probabilities[:, pooled], targets[:, pooled])
-        result[chosen] = local[chosen[pooled]]
+        local = label_thresholds(
+            site.adapted, rule, probabilities, np.where(pooled, targets, np.nan)
+        )
+        result[chosen] = local[chosen]
     return result
 
 
@@ -97,18 +106,15 @@ def thresholds(
 class _HeldOut(Blend):
     """The mixture's held-out logits, before the network's slope and intercept."""
 
-    thinned: Tensor
+    uncalibrated: Callable[[Examples], Tensor]
 
-    def thinned_logits(self) -> Tensor:
-        return self.thinned
+    def logits_of(self, examples: Examples) -> Tensor:
+        return self.uncalibrated(examples)
 
 
 def refit_abstention(network: Network, mixture: Mixture, adapter: MemberAdapter) -> float | None:
-    def uncalibrated(thinned: bool) -> Tensor:
-        logits = network.slope.new_tensor(mixture.logits(thinned))
-        return (logits - network.intercept) / network.slope
+    def uncalibrated(of: Examples | None) -> Tensor:
+        return (network.slope.new_tensor(mixture.logits(of)) - network.intercept) / network.slope
 
-    whole = uncalibrated(False)
-    thinned = uncalibrated(True) if network.setting.table_questions else whole
-    held_out = _HeldOut((), {}, mixture.held_out, whole, thinned=thinned)
+    held_out = _HeldOut((), {}, mixture.held_out, uncalibrated(None), uncalibrated=uncalibrated)
     return fit_abstention(network, held_out, adapter.examples)

@@ -1,7 +1,7 @@
 """Whole models as weighted sums of members' logits, so that they can be mixed label by label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,17 +29,19 @@ class MemberEnsemble:
     members: list[Member]
     #: Its held-out logits are the signed sum of these copies' mean held-out logits.
     trials: list[tuple[int, list[Copy]]]
-    _logits: dict[bool, Array] = field(default_factory=dict)
+    _logits: Array | None = None
 
-    def logits(self, held_out: Examples, thinned: bool) -> Array:
-        if thinned not in self._logits:
-            terms = [
-                sign * logits[held_out.rows].cpu().numpy()
-                for sign, copies in self.trials
-                for logits in held_out_logits(copies, thinned).values()
-            ]
-            self._logits[thinned] = np.sum(terms, axis=0)
-        return self._logits[thinned]
+    def logits(self, held_out: Examples, of: Examples | None) -> Array:
+        if of is None and self._logits is not None:
+            return self._logits
+        terms = [
+            sign * logits[(of or held_out).rows].cpu().numpy()
+            for sign, copies in self.trials
+            for logits in held_out_logits(copies, of).values()
+        ]
+        total: Array = np.sum(terms, axis=0)
+        self._logits = total if of is None else self._logits
+        return total
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ class Mixture:
     held_out: Examples
     outcome: Outcome
 
-    def logits(self, thinned: bool = False) -> Array:
-        """``[held-out record, label]``."""
-        start = np.tile(self.intercept, (len(self.held_out), 1))
+    def logits(self, of: Examples | None = None) -> Array:
+        """``[held-out record, label]``; or for some of them with other answers, as ``of`` has."""
+        start = np.tile(self.intercept, (len(of or self.held_out), 1))
         serving = ((ensemble, weight) for ensemble, weight in self.weights.items() if weight.any())
-        return sum((w * ensemble.logits(self.held_out, thinned) for ensemble, w in serving), start)
+        return sum((w * ensemble.logits(self.held_out, of) for ensemble, w in serving), start)
 
     def mixed(self, other: "Mixture", share: Array) -> "Mixture":
         """With ``share [label]`` of the other's logits in place of its own."""

@@ -4,20 +4,42 @@
 // no need of their other spellings.
 
 import { Branching } from "./branching.js";
-import { BadCell, category, fold, number, spell } from "./cells.js";
+import { BadCell, boolean, category, fold, number, spell } from "./cells.js";
+
+/** The graph's value for an answer that is being given, and its flag. Throws if it cannot be. */
+export function codeAnswer(question, cell) {
+  const coded = codeCell(question, cell);
+  const reason = impossible(question, coded.value);
+  if (reason) throw new BadCell(reason);
+  return coded;
+}
 
 /** The graph's value for a numeric or categorical answer (NaN for none), and its flag. */
-export function codeAnswer(question, cell) {
+function codeCell(question, cell) {
   const key = category(cell);
   if (!key || question.missing.some((code) => category(code) === key)) return { value: NaN };
   if (question.kind === "categorical") {
-    if (!question.categories.includes(cell)) throw new BadCell("not_a_choice");
-    return { value: question.categories.indexOf(cell) };
+    if (question.categories.includes(cell)) return { value: question.categories.indexOf(cell) };
+    if (Object.hasOwn(question.choices, cell)) return { value: NaN, flag: "unseen_category" };
+    throw new BadCell("not_a_choice");
   }
   const [value, [low, high]] = [number(cell, question.unit), question.usual ?? question.limits];
   const codes = question.missing.map((code) => Number(category(code) || NaN));
   if (codes.includes(value)) return { value: NaN };
   return { value, flag: value < low || value > high ? "out_of_range" : undefined };
+}
+
+// The config's rules: a port of plugdx_runtime/_rules.py.
+
+function impossible({ min, max }, value) {
+  if (Math.fround(value) < Math.fround(min ?? -Infinity)) return "below_min";
+  return Math.fround(value) > Math.fround(max ?? Infinity) ? "above_max" : undefined;
+}
+
+function dangerous({ danger = [], yes_no }, cell, value) {
+  if (!Array.isArray(danger)) return impossible({ min: danger.below, max: danger.above }, value);
+  const key = (answer) => (yes_no ? boolean(answer) : null) ?? category(answer);
+  return danger.some((answer) => key(answer) === key(cell));
 }
 
 /** The columns of a text question that hold a note. */
@@ -31,6 +53,7 @@ export class Coder {
     this.questions = new Map(questions.map((question) => [question.name, question]));
     this.answers = questions.filter((question) => question.kind !== "text");
     this.texts = texts;
+    this.order = [...this.answers, ...questions.filter((question) => question.kind === "text")];
     this.branching = new Branching(questions);
   }
 
@@ -39,9 +62,12 @@ export class Coder {
     const { record, forbidden } = this.branching.follow(given);
     const flags = forbidden.map((name) => ["does_not_apply", name]);
     const answers = Float32Array.from(this.answers, (question) => {
-      const { value, flag } = codeAnswer(question, record.get(question.name));
-      if (flag) flags.push([flag, question.name]);
-      return value;
+      const cell = record.get(question.name);
+      const { value, flag } = codeCell(question, cell);
+      const outside = impossible(question, value);
+      if (dangerous(question, cell, value)) flags.push(["danger", question.name]);
+      if (flag || outside) flags.push([flag ?? "out_of_range", question.name]);
+      return outside ? NaN : value;
     });
     const notes = this.texts.map((text) => {
       const columns = filledColumns(this.questions.get(text.question), record);
@@ -55,6 +81,15 @@ export class Coder {
     for (const name of unfamiliar) flags.push(["unfamiliar", name]);
     const usable = answered || notes.some((note) => note.ids.length);
     return { answers, notes, flags, usable, readable: answered || (usable && !unfamiliar.size) };
+  }
+
+  /** The small graphs' input: the answers, then each note as 0, or NaN if it is empty. */
+  asked(rows) {
+    const notes = this.order.slice(this.answers.length);
+    const places = notes.map(({ name }) => this.texts.findLastIndex((t) => t.question === name));
+    const written = (row) => places.map((place) => (row.notes[place].ids.length ? 0 : NaN));
+    const values = Float32Array.from(rows.flatMap((row) => [...row.answers, ...written(row)]));
+    return ["float32", values, [rows.length, this.order.length]];
   }
 
   /** The graph's inputs for coded records, as name -> [type, values, shape]. */

@@ -7,6 +7,7 @@ import { Marker } from "./mentions.js";
 import { sureLabels } from "./sure.js";
 import { TextCoder } from "./text.js";
 
+const [GRAPH, IGNORED_GRAPH, GAINS_GRAPH] = ["model.onnx", "ignored.onnx", "gains.onnx"];
 const COVERAGE = 0.9;
 const BATCH_ROWS = 512;
 const BATCH_TOKENS = 16384;
@@ -16,33 +17,38 @@ export async function loadModel() {
   const bytes = async (name) => (await readFile(description, name)).arrayBuffer();
   const textCoder = async (text) =>
     new TextCoder(text, await (await readFile(description, text.vocabulary)).json());
-  const [ort, engine, graph, ...texts] = await Promise.all([
+  const names = [GRAPH, ...(description.ignored ? [IGNORED_GRAPH, GAINS_GRAPH] : [])];
+  const [ort, engine, graphs, ...texts] = await Promise.all([
     import(fileAddress(description, "onnxruntime/ort.js")),
     bytes("onnxruntime/ort.wasm"),
-    bytes("model.onnx"),
+    Promise.all(names.map(bytes)),
     ...description.texts.map(textCoder),
   ]);
   // Threads would need headers that a plain static server does not send.
   Object.assign(ort.env.wasm, { wasmBinary: engine, numThreads: 1 });
-  const session = await ort.InferenceSession.create(graph, { logSeverityLevel: 3 });
-  return new Model(description, new Coder(description.questions, texts), ort.Tensor, session);
+  const sessions = new Map();
+  for (const [place, name] of names.entries()) {
+    sessions.set(name, await ort.InferenceSession.create(graphs[place], { logSeverityLevel: 3 }));
+  }
+  return new Model(description, new Coder(description.questions, texts), ort.Tensor, sessions);
 }
 
 class Model {
   #Tensor;
-  #session;
+  #sessions;
   #turn = Promise.resolve();
 
-  constructor(description, coder, Tensor, session) {
+  constructor(description, coder, Tensor, sessions) {
     this.description = description;
     this.labels = description.labels;
-    this.thresholds = description.thresholds.map(Math.fround);
+    const reading = description.gaps === "ignored" ? description.ignored : description;
+    this.thresholds = reading.thresholds.map(Math.fround);
     const retired = description.schema.retired ?? {};
     this.retired = this.labels.map((label) => Object.hasOwn(retired, label));
     this.coder = coder;
     this.marker = new Marker(description.schema.cues ?? description.cues ?? {});
     this.#Tensor = Tensor;
-    this.#session = session;
+    this.#sessions = sessions;
   }
 
   /** What Python's `predict` gives for a record, with lists in the order of the labels. */
@@ -103,13 +109,33 @@ class Model {
     return scored;
   }
 
-  /** The named outputs of the graph, flat. A session runs one batch at a time. */
+  /** The named outputs, flat, under the export's reading of gaps. */
   async run(rows, names) {
-    const inputs = Object.entries(this.coder.feed(rows));
+    const feed = this.coder.feed(rows);
+    if (this.description.gaps !== "ignored") return this.#run(GRAPH, feed, names);
+    const { summary } = await this.#run(GRAPH, feed, ["summary"]);
+    return this.#runAfter(IGNORED_GRAPH, rows, "summary", summary, names);
+  }
+
+  /** What each question is expected to tell about one coded record, in the coder's `order`. */
+  async gains(coded) {
+    const [now] = await this.score([coded]);
+    return (await this.#runAfter(GAINS_GRAPH, [coded], "probabilities", now, ["gains"])).gains;
+  }
+
+  /** A small graph takes what was asked, and one result of the graph before it. */
+  #runAfter(graph, rows, input, values, names) {
+    const result = ["float32", values, [rows.length, values.length / rows.length]];
+    return this.#run(graph, { asked: this.coder.asked(rows), [input]: result }, names);
+  }
+
+  /** The engine runs one batch at a time. */
+  async #run(graph, inputs, names) {
     const feed = Object.fromEntries(
-      inputs.map(([name, parts]) => [name, new this.#Tensor(...parts)]),
+      Object.entries(inputs).map(([name, parts]) => [name, new this.#Tensor(...parts)]),
     );
-    const outputs = await (this.#turn = this.#turn.then(() => this.#session.run(feed, names)));
+    const session = this.#sessions.get(graph);
+    const outputs = await (this.#turn = this.#turn.then(() => session.run(feed, names)));
     if (!names.every((name) => outputs[name].data.every(Number.isFinite))) {
       throw new Refusal("refusal_not_finite");
     }

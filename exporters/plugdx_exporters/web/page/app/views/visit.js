@@ -1,6 +1,6 @@
 // What has been entered for one patient, and what the model makes of it.
 
-import { suggest } from "../runtime/suggestion.js";
+import { alerts, plan } from "../runtime/suggestion.js";
 import { itemsByColumn } from "./items.js";
 
 export class Visit {
@@ -92,12 +92,15 @@ export class Visit {
   async assess() {
     const [turn, record] = [++this.#turn, new Map(this.answers)];
     const prediction = await this.#model.predict(record);
-    const ranked = await suggest(this.#model, record);
+    const skipped = [...this.#skipped].flatMap((item) => item.columns);
+    const { questions, done } = await plan(this.#model, record, new Set(skipped));
     if (turn !== this.#turn) return false;
     [this.before, this.prediction] = [this.prediction, prediction];
     this.prior ??= prediction.probabilities;
     this.record = record;
-    this.unanswered = this.#itemsOf(ranked);
+    this.done = done;
+    this.unanswered = this.#itemsOf([...questions, ...skipped.filter((c) => !record.has(c))]);
+    this.alerts = this.#itemsOf(alerts(this.#model, record).map(([column]) => column));
     this.time = new Date();
     return true;
   }

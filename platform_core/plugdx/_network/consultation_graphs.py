@@ -1,0 +1,70 @@
+"""The two small graphs that a consultation runs beside the model's own."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from plugdx_runtime.internal import GAINS_GRAPH, IGNORED_GRAPH, Feed, RunGraph, asked
+
+from ..exporting import Graph
+from .examples import coder_for
+from .ignored_gaps import IgnoredGaps
+from .network import Network, decided
+
+_OUTPUTS = {IGNORED_GRAPH: ("probabilities", "risk"), GAINS_GRAPH: ("gains",)}
+
+
+class _Ignored(nn.Module):
+    def __init__(self, network: Network, reading: IgnoredGaps) -> None:
+        super().__init__()
+        self.reading, self.abstention = reading, network.abstention
+        self._outcome = network.setting.outcome
+
+    def forward(self, asked: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
+        labels = len(self.reading.prior)
+        logits = self.reading(asked, summary[:, :labels])
+        outputs = decided(self._outcome, logits, self.reading.thresholds, summary[:, labels:])
+        return self._outcome.probabilities(logits), self.abstention(outputs)
+
+
+class _Gains(nn.Module):
+    def __init__(self, reading: IgnoredGaps) -> None:
+        super().__init__()
+        self.reading = reading
+
+    def forward(self, asked: Tensor, probabilities: Tensor) -> tuple[Tensor]:
+        return (self.reading.gains(asked, probabilities),)
+
+
+def runs(network: Network) -> dict[str, RunGraph]:
+    """What sessions of the exported graphs would give, by file name."""
+
+    @torch.no_grad()
+    def run(name: str, module: nn.Module, outputs: Sequence[str] | None, feed: Feed) -> list[Any]:
+        raw = {key: torch.tensor(x, device=network.slope.device) for key, x in feed.items()}
+        results = dict(zip(_OUTPUTS[name], module(**raw), strict=True))
+        return [results[output].cpu().numpy() for output in outputs or results]
+
+    return {name: partial(run, name, module) for name, module in _modules(network).items()}
+
+
+def consultation_graphs(network: Network, main: Graph) -> dict[str, Graph]:
+    """By file name, with samples that follow from the first few of the ``main`` graph's."""
+    graphs, coder = {}, coder_for(network.setting)
+    for name, module in _modules(network).items():
+        second, samples = "summary" if name == IGNORED_GRAPH else "probabilities", {}
+        for case, sample in list(main.samples.items())[:4]:
+            (result,) = network.run([second], dict(sample))
+            samples[case] = {"asked": asked(coder, dict(sample)), second: result}
+        graphs[name] = Graph(module, _OUTPUTS[name], samples)
+    return graphs
+
+
+def _modules(network: Network) -> dict[str, nn.Module]:
+    if network.ignored is None:
+        return {}
+    reading = network.ignored.to(network.slope.device)
+    return {IGNORED_GRAPH: _Ignored(network, reading).eval(), GAINS_GRAPH: _Gains(reading).eval()}

@@ -1,0 +1,76 @@
+"""Replays consultations from recorded answers, with the runtime's own choice of questions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_runtime.internal import Column, Engine, Planner
+
+from .._fitting.questions import answered_by
+from .._records.records import Records
+from .._records.schema import schema_of
+
+Mask = NDArray[np.bool_]
+#: As ``suggest()`` chooses; one order for all, by the mean gain at each step; or at random.
+Order = Literal["suggested", "fixed", "random"]
+
+
+class Replay:
+    """Masks are ``[record, question]``. A question that a record cannot answer costs a turn."""
+
+    def __init__(self, engine: Engine, records: Records) -> None:
+        self.engine, self.records, self._planner = engine, records, Planner(engine)
+        self._questions = [engine.coder.questions[name] for name in engine.coder.order]
+        self.nothing = np.zeros((len(records), len(self._questions)), bool)
+
+    def steps(self, order: Order, given: Mask | None = None) -> Iterator[tuple[Mask, Mask]]:
+        """What has been asked after 0, 1, 2... questions, and which consultations are ``done``."""
+        asked = (self.nothing if given is None else given).copy()
+        draws = np.random.default_rng(0).random(asked.shape)
+        while True:
+            plan = self._planner.plan(self.engine.code(self._columns(asked), len(asked)), asked)
+            yield asked.copy(), plan.done
+            if not (rows := np.flatnonzero(plan.offered.any(axis=1))).size:
+                return
+            priority = plan.priority
+            if order != "suggested":
+                among = priority.clip(min=0).mean(axis=0) if order == "fixed" else draws
+                priority = np.where(np.isfinite(priority), among, priority)
+            asked[rows, priority[rows].argmax(axis=1)] = True
+
+    def until_done(self, given: Mask | None = None) -> Mask:
+        """What each consultation has asked when it first is ``done``."""
+        asked, rows = (
+            (self.nothing if given is None else given).copy(),
+            np.arange(len(self.nothing)),
+        )
+        while len(rows):
+            coded = self.engine.code(self._columns(asked, rows), len(rows))
+            plan = self._planner.plan(coded, asked[rows])
+            rows = rows[~plan.done]
+            asked[rows, plan.priority[~plan.done].argmax(axis=1)] = True
+        return asked
+
+    def answering(self, asked: Mask) -> Records:
+        """The records, with only the answers that were asked for."""
+        return replace(self.records, columns=self._columns(asked))
+
+    def unanswered(self, asked: Mask) -> float:
+        """The share of the asked questions that the records hold no answer to."""
+        questions = {q.name: q for q in schema_of(self.engine.description).questions}
+        answered = [answered_by(questions[name], self.records) for name in self.engine.coder.order]
+        return float((asked & ~np.stack(answered, axis=1)).sum() / max(asked.sum(), 1))
+
+    def _columns(
+        self, asked: Mask, rows: NDArray[np.intp] | slice = slice(None)
+    ) -> Mapping[str, Column]:
+        columns = {}
+        for place in np.flatnonzero(asked[rows].any(axis=0)):
+            for name in self.records.columns.keys() & self._questions[place]["columns"]:
+                cells = self.records.columns[name][rows]
+                gap = np.nan if cells.dtype.kind == "f" else None
+                columns[name] = np.where(asked[rows, place], cells, gap)
+        return columns

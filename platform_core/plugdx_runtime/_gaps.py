@@ -1,0 +1,33 @@
+"""The two readings of a gap: it tells something about the patient, or it is ignored."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._coding import Coder, Feed
+
+Gaps = Literal["informative", "ignored"]
+#: Gives the named outputs of a graph for its inputs; None names them all.
+RunGraph = Callable[[Sequence[str] | None, Feed], list[NDArray[np.float32]]]
+
+IGNORED_GRAPH, GAINS_GRAPH = "ignored.onnx", "gains.onnx"
+
+
+def asked(coder: Coder, feed: Feed) -> NDArray[np.float32]:
+    """The input of both small graphs: ``answers``, then each note as 0, or NaN if it is empty."""
+    counts = {text.question: feed[f"{text.name}_counts"] for text in coder.texts}
+    notes = [counts[name].any(axis=1) for name in coder.order[len(coder.answers) :]]
+    written = [np.where(note, 0, np.nan).astype(np.float32) for note in notes]
+    return np.column_stack([feed["answers"], *written])
+
+
+def ignoring_gaps(coder: Coder, informative: RunGraph, ignored: RunGraph) -> RunGraph:
+    """The model's own graph, followed by the one that takes out what the gaps told it."""
+
+    def run(outputs: Sequence[str] | None, feed: Feed) -> list[NDArray[np.float32]]:
+        (summary,) = informative(["summary"], feed)
+        return ignored(outputs, {"asked": asked(coder, feed), "summary": summary})
+
+    return run

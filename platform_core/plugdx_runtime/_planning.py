@@ -1,0 +1,48 @@
+"""Which questions to ask next, and when to stop: for one consultation, or many at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._coding import Coded
+from ._engine import Engine
+from ._information import gains
+
+MIN_GAIN = 0.008
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Arrays are ``[record, question]``, with questions in the coder's ``order``."""
+
+    offered: NDArray[np.bool_]
+    gains: NDArray[np.float64]
+    #: Infinite for a required question, else gain for each unit of cost; lowest if not offered.
+    priority: NDArray[np.float64]
+    #: ``[record]``: nothing is required, and no question is worth its cost.
+    done: NDArray[np.bool_]
+
+
+class Planner:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, coder = engine, engine.coder
+        self._questions = [coder.questions[name] for name in coder.order]
+        self._required = np.array([q.get("required", False) for q in self._questions])
+        self._is_text = np.arange(len(self._questions)) >= len(coder.answers)
+        before, _ = engine.score(engine.code({}, 1))
+        share = engine.description["schema"].get("min_gain", MIN_GAIN)
+        self._least = share * engine.decision.entropy(before).sum()
+
+    def plan(self, coded: Coded, closed: NDArray[Any], costs: Mapping[str, float] = {}) -> Plan:
+        """``closed [record, question]`` marks what has been answered or skipped."""
+        offered = ~closed
+        found = gains(self._engine, coded, self._engine.score(coded)[0], offered)
+        worth = found / np.array([costs.get(q["name"], q["cost"]) for q in self._questions])
+        priority = np.where(self._required, np.inf, worth - self._is_text)
+        priority[~offered] = -np.inf
+        # With no usable answer there is no result to stop at.
+        enough = coded.usable & (priority.max(axis=1) < self._least)
+        return Plan(offered, found, priority, enough | ~offered.any(axis=1))

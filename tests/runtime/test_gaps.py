@@ -1,0 +1,140 @@
+"""Consultations at the demo's synthetic clinic, where tests are ordered on suspicion."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import plugdx
+import plugdx_runtime
+from plugdx._workflows.demo.clinic import CONFIG, synthetic_visits
+from plugdx_runtime import DataWarning, UserError
+
+CHILD = {"convulsions": "no", "age": 14, "diarrhoea": "no"}
+QUICK = ["folds=2", "training.min_steps=80", "answer_decoder=null"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, visits = tmp_path_factory.mktemp("clinic"), synthetic_visits(1800)
+    visits[:1200].to_csv(folder / "clinic.csv", index=False)
+    visits[1200:].to_csv(folder / "clinic_test.csv", index=False)
+    (folder / "clinic.yaml").write_text(CONFIG, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def clinic(folder):
+    return plugdx.train(folder / "clinic.yaml", folder / "model", overrides=QUICK)
+
+
+def consulted(model, answers, **keys):
+    visit = model.consult(**keys)
+    for question, value in answers.items():
+        visit.answer(question, value)
+    return visit
+
+
+def rise(model, gaps):
+    """In the mean chance of dehydration, if the untested get a glucose that says nothing."""
+    visits = synthetic_visits(600).query("glucose != glucose")
+    before, after = (model.predict(v, gaps=gaps) for v in (visits, visits.assign(glucose=5.0)))
+    return after["p_dehydration"].mean() - before["p_dehydration"].mean()
+
+
+def test_a_normal_result_moves_only_the_reading_that_learns_from_the_asking(clinic):
+    assert rise(clinic, "informative") > 0.07
+    assert abs(rise(clinic, "ignored")) < 0.025
+
+
+def test_a_consultation_ignores_gaps_unless_told_otherwise(clinic):
+    edge, record = plugdx_runtime.load(clinic.folder), {**CHILD, "glucose": 5}
+    assert consulted(clinic, record).prediction == edge.predict([record], gaps="ignored")[0]
+    assert consulted(edge, record, gaps="informative").prediction == edge.predict([record])[0]
+    with pytest.raises(UserError, match="'informative' or 'ignored'"):
+        edge.consult(gaps="both")
+
+
+@pytest.mark.parametrize(
+    ("answers", "label", "truth"),
+    [  # by Bayes' rule, from the rates of the simulation
+        ({}, "dehydration", 0.12),
+        ({"diarrhoea": "yes"}, "dehydration", 0.102 / (0.102 + 0.132)),
+        ({"diarrhoea": "yes", "glucose": 5}, "dehydration", 0.102 / (0.102 + 0.132)),
+        ({"malaria_test": "negative"}, "malaria", 0.0148 / (0.0148 + 0.7565)),
+        ({"malaria_test": "positive"}, "malaria", 0.1972 / (0.1972 + 0.0315)),
+    ],
+)
+def test_probabilities_are_true_part_of_the_way(clinic, answers, label, truth):
+    assert consulted(clinic, answers).probabilities[label] == pytest.approx(truth, abs=0.08)
+
+
+def test_a_gain_is_the_mutual_information_and_none_comes_from_the_asking(clinic):
+    joint = np.array([[0.12 * 0.85, 0.12 * 0.15], [0.88 * 0.15, 0.88 * 0.85]])
+    truth = (joint * np.log(joint / np.outer(joint.sum(axis=1), joint.sum(axis=0)))).sum()
+    gains = clinic.consult().gains()
+    assert gains["diarrhoea"] == pytest.approx(truth, rel=0.25)
+    assert gains["glucose"] < 0.005
+
+
+def test_required_questions_come_first_and_hold_a_consultation_open(clinic):
+    visit = clinic.consult()
+    assert visit.suggest()[:2] == ["convulsions", "age"]
+    for question in visit.suggest()[1:]:
+        visit.skip(question)
+    assert (visit.suggest(), visit.done) == (["convulsions"], False)
+    visit.answer("convulsions", "no")
+    assert visit.done
+
+
+def test_a_clear_case_is_done_before_the_questions_run_out(clinic):
+    child = CHILD | {"malaria_test": "positive", "temperature": 39.6, "cough": "no"}
+    child |= {"breathing_rate": 35, "sunken_eyes": "no", "chest_indrawing": "no"}
+    visit = clinic.consult()
+    while not visit.done:
+        visit.answer(question := visit.suggest()[0], child[question])
+    assert "glucose" in visit.suggest()
+    assert visit.prediction["labels"] == "malaria"
+
+
+def test_a_danger_answer_that_training_never_saw_is_taken_and_raises_an_alert(clinic):
+    with warnings.catch_warnings(action="error"):
+        visit = consulted(clinic, {**CHILD, "convulsions": "yes", "oxygen": 89})
+    assert visit.alerts == ["convulsions", "oxygen"]
+    assert "convulsions" not in visit.suggest()
+    visit.answer("convulsions", "no")
+    assert visit.alerts == ["oxygen"]
+
+
+def test_an_impossible_number_is_refused(clinic):
+    visit = consulted(clinic, CHILD)
+    with pytest.raises(UserError, match="'temperature': the value must be at least 30 and at most"):
+        visit.answer("temperature", 375)
+    assert visit.answers == CHILD
+
+
+def test_a_model_without_the_reading_warns_of_its_selective_questions(folder, tmp_path):
+    overrides = [*QUICK, "gaps=informative"]
+    model = plugdx.train(folder / "clinic.yaml", tmp_path / "model", overrides=overrides)
+    with pytest.warns(DataWarning, match="who was asked 'malaria_test', 'oxygen', 'glucose'"):
+        model.consult()
+    with pytest.raises(UserError, match="cannot ignore gaps"):
+        model.predict(synthetic_visits(5), gaps="ignored")
+
+
+def test_with_random_gaps_the_readings_agree_on_usual_records(modn_config, make_visits, tmp_path):
+    make_visits(300, seed=2).to_csv(path := tmp_path / "visits.csv", index=False)
+    model = plugdx.train(modn_config, tmp_path / "model", overrides=[*QUICK, f"data.train={path}"])
+    visits = make_visits(100, seed=3).dropna()
+    one, other = (model.predict(visits, gaps=gaps) for gaps in ("informative", "ignored"))
+    assert other["p_dx_malaria"].tolist() == pytest.approx(one["p_dx_malaria"].tolist(), abs=1e-5)
+
+
+def test_the_reading_survives_an_export_in_8_bits(clinic, cli, tmp_path):
+    assert (
+        cli("export", clinic.folder, "--format", "onnx", "--int8", "--out", tmp_path / "e")[0] == 0
+    )
+    exported = plugdx.load(tmp_path / "e")
+    ours, theirs = (consulted(model, {**CHILD, "glucose": 5}) for model in (clinic, exported))
+    assert theirs.probabilities == pytest.approx(ours.probabilities, abs=0.01)
+    assert theirs.gains() == pytest.approx(ours.gains(), abs=0.01)
