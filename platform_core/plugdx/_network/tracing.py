@@ -47,8 +47,8 @@ def trace_graph(graph: Graph) -> onnx.ModelProto:
     model = onnx.load_from_string(file.getvalue())
     model.ir_version = _IR_VERSION
     onnx.helper.strip_doc_string(model)
-    for node in model.graph.node:
-        node.name = ""
+    for number, node in enumerate(model.graph.node):
+        node.name = str(number)  # short, but older runtimes cannot fuse nodes without names
     _share_repeats(model.graph)
     return model
 

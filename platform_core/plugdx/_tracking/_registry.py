@@ -104,5 +104,5 @@ def download(address: str) -> tuple[Path, tuple[str, str] | None]:
 def _registered(client: Any, address: str) -> tuple[str, str] | None:
     from mlflow.store.artifact.utils.models import get_model_name_and_version
 
-    found = get_model_name_and_version(client, address) if address.startswith("models:") else ()
+    found = get_model_name_and_version(client, address) if address.startswith("models:") else []
     return (found[0], str(found[1])) if len(found) == 2 else None
