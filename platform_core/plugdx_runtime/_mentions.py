@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import regex
 
-from ._tokens import TOKEN, is_word, normal, tokens
+from ._tokens import is_word, normal, token_pattern, tokens
 
 #: A role, such as ``denied before`` -> its phrases.
 Cues = Mapping[str, Sequence[str]]
@@ -95,7 +95,7 @@ class Marker:
             self._longest[phrase[0]] = max(self._longest.get(phrase[0], 0), len(phrase))
 
     def mark(self, note: str) -> Marked:
-        matches = list(TOKEN.finditer(note))
+        matches = list(token_pattern(note).finditer(note))
         read = normal(" ".join([match[0] for match in matches])).split(" ") if matches else []
         starts, ends = [m.start() for m in matches], [m.end() for m in matches]
         marked = Marked(read, starts, ends, [AFFIRMED] * len(read), [])

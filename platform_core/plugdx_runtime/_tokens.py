@@ -11,8 +11,8 @@ APART = ":"
 
 # Scripts written without spaces give one token a character; so does punctuation.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{C}}]")
-_ASCII_TOKEN = re.compile(r"[a-z0-9]+|[!-~]")  # the same tokens, four times as fast
+_TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[^\s\p{{C}}]")
+_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+|[!-~]")  # the same tokens, four times as fast
 WORD = regex.compile(r"[\p{L}\p{M}\p{N}]")
 
 
@@ -20,9 +20,13 @@ def normal(note: str) -> str:
     return unicodedata.normalize("NFC", note.lower())
 
 
+def token_pattern(note: str) -> "re.Pattern[str] | regex.Pattern[str]":
+    return _ASCII_TOKEN if note.isascii() else _TOKEN
+
+
 def tokens(note: str) -> list[str]:
     """Lower-cased words and punctuation marks."""
-    return (_ASCII_TOKEN if note.isascii() else TOKEN).findall(normal(note))
+    return token_pattern(note).findall(normal(note))
 
 
 @lru_cache(2**16)

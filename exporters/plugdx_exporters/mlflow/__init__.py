@@ -13,6 +13,7 @@ from plugdx_runtime import Model
 from .._packing import copy_files, copy_runtime, requirements
 
 _LOADER = "plugdx_pyfunc"
+_MOST_COLUMNS = 1000  # MLflow takes many seconds to write, and again to read, a code list's
 _TYPES = {bool: "boolean", float: "double", int: "long", str: "string"}
 
 
@@ -57,7 +58,8 @@ def _write_description(model: Model, out: Path) -> None:
     from ._pyfunc import PARAMETERS
 
     [example] = model.predict(synthetic_records(model, 1))
-    outputs = Schema([ColSpec(_TYPES[type(value)], name) for name, value in example.items()])
+    columns = [ColSpec(_TYPES[type(value)], name) for name, value in example.items()]
+    outputs = Schema(columns) if len(columns) <= _MOST_COLUMNS else None
     params = ParamSchema([ParamSpec(name, _TYPES[type(v)], v) for name, v in PARAMETERS.items()])
     metadata = {"name": model.folder.resolve().name}
     description = models.Model(run_id=model.manifest.get("run"), metadata=metadata)

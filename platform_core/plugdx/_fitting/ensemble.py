@@ -31,7 +31,7 @@ from .held_out import Blend, Copy, blend, choose_shares, finish
 from .ignored_gaps import fit_ignored
 from .loop import Log, no_log, train_member
 from .questions import answered_by, fit_questions
-from .rare_labels import common_labels, shares, with_unseen_codes
+from .rare_labels import common_labels, shares, with_unseen_codes, worth_trying
 from .rules import with_diagnoses
 
 
@@ -93,18 +93,21 @@ def fit_members(
     """For a fitted schema: the members that will ship, their blend, and the training examples."""
     config, common = recipe.config, common_labels(recipe, schema, train)
     narrow = schema.model_copy(update={"labels": tuple(schema.labels[i] for i in common)})
-    texts = TextInputs(train, schema, config.min_count)
-    blueprints = [
-        lay_out(index, x, schema.questions, (schema if shares(x) else narrow).labels, texts)
-        for index, x in enumerate(recipe.members)
-    ]
+    texts, tried = TextInputs(train, schema, config.min_count), worth_trying(recipe, schema, train)
+    blueprints = {
+        index: lay_out(index, x, schema.questions, (schema if shares(x) else narrow).labels, texts)
+        for index, x in tried.items()
+    }
     setting = Setting(recipe.pipeline, schema, texts.texts, texts.vocabularies)
     examples, splits = split(config, setting, train, valid)
-    settings = [setting if shares(x) else replace(setting, schema=narrow) for x in recipe.members]
-    _check_parts(recipe, blueprints, settings, splits[0])
+    settings = {
+        i: setting if shares(x) else replace(setting, schema=narrow) for i, x in tried.items()
+    }
+    checked = replace(recipe, members=tuple(tried.values())), list(blueprints.values())
+    _check_parts(*checked, list(settings.values()), splits[0])
     if exporting:
         with seeded(config.seed):
-            require_exportable(recipe, blueprints, setting, splits[0].train)
+            require_exportable(*checked, setting, splits[0].train)
 
     def trained(index: int, part: Fold, fold: int) -> Copy:
         title = f"member{index}/{'all' if fold < 0 else f'fold{fold}'}"
@@ -118,15 +121,16 @@ def fit_members(
 
     # The shares rest on the folds that every member holds out, so no other is trained before
     # them. A copy that does not ship is of use only on a fold that every kept member holds out.
-    counts = [
-        len(splits[: 1 if x.settings.refit and valid else x.settings.copies])
-        for x in recipe.members
-    ]
-    copies = [trained(i, splits[f], f) for i in range(len(counts)) for f in range(min(counts))]
+    counts = {
+        index: len(splits[: 1 if x.settings.refit and valid else x.settings.copies])
+        for index, x in tried.items()
+    }
+    least = min(counts.values())
+    copies = [trained(index, splits[fold], fold) for index in tried for fold in range(least)]
     chosen = choose_shares(copies, common)
     for index in chosen:
         end = min(counts[i] for i in chosen) if recipe.members[index].settings.refit else None
-        further = range(min(counts), end or counts[index])
+        further = range(least, end or counts[index])
         copies += [trained(index, splits[fold], fold) for fold in further]
     blended = blend(copies, chosen, common, train.targets.shape[1])
     members = []

@@ -9,7 +9,7 @@ from .._config.resolve import MemberRecipe, Recipe
 from .._records.records import Records
 from .._records.schema import Schema
 
-_ENOUGH_RECORDS = 10
+_ENOUGH_RECORDS, _PLENTY_OF_RECORDS = 20, 100
 _ALWAYS_COMMON = 64  # labels; so few cost little, and a small data set has no others
 
 
@@ -36,3 +36,12 @@ def common_labels(recipe: Recipe, schema: Schema, train: Records) -> NDArray[np.
     positives = (train.targets == 1).sum(axis=0)
     commonest = np.argsort(-positives, kind="stable")[:_ALWAYS_COMMON]
     return np.union1d(commonest, np.flatnonzero(positives >= _ENOUGH_RECORDS))
+
+
+def worth_trying(recipe: Recipe, schema: Schema, train: Records) -> dict[int, MemberRecipe]:
+    """The members by place, less those that share if no label needs that and others can serve."""
+    positives, members = (train.targets == 1).sum(axis=0), dict(enumerate(recipe.members))
+    plenty = positives.min() >= _ENOUGH_RECORDS and np.median(positives) >= _PLENTY_OF_RECORDS
+    if not plenty or schema.codes or train.spans is not None:
+        return members
+    return {index: member for index, member in members.items() if not shares(member)} or members

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from heapq import nlargest
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -24,6 +25,7 @@ from ._registry import register_version
 from ._relocation import files_folder
 from ._store import connect, failure, is_absent, local_store, reported, require_answer, tracking_uri
 
+_MOST_LABELS = 200  # every label's scores are in the manifest or the report
 _FLUSH_SECONDS, _RETRY_SECONDS = 5, 60
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # runs, not traces
 
@@ -58,9 +60,9 @@ class Entries:
             self._flush()
 
     def log_scores(self, prefix: str, scores: Scores) -> None:
-        """Summary scores as ``prefix/score``, and each label's as ``prefix/score/label``."""
-        flat = dict(scores)
-        for label, own in scores.get("labels", {}).items():
+        """Summary scores as ``prefix/score``, and a common label's as ``prefix/score/label``."""
+        flat, labels = dict(scores), scores.get("labels", {}).items()
+        for label, own in nlargest(_MOST_LABELS, labels, lambda x: x[1].get("positives", 0)):
             flat |= {f"{name}/{label}": value for name, value in own.items()}
         self.log({f"{prefix}/{k}": v for k, v in flat.items() if isinstance(v, int | float)})
 

@@ -32,18 +32,6 @@ _LINEAR: list[Keys] = [
 #: The members of a config that names no encoder, decoder or preset.
 MEMBERS: list[Keys] = [
     *_LINEAR,
-    # Word order beyond pairs, as in "no evidence of effusion".
-    {
-        "encoder": {
-            "type": "cnn",
-            "dimension": 32,
-            "windows": [7],
-            "maps": 64,
-            "dropout": 0.3,
-            "contexts": True,
-        },
-        "training": {"epochs": 3, "min_steps": 400, "rate": 0.01, "patience": 3},
-    },
     # What phrases stand for, learned across codes, so that it serves rare and unseen ones.
     {"encoder": "phrases"},
 ]

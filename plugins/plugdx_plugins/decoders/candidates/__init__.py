@@ -28,8 +28,8 @@ class Candidates(Decoder):
     class Options(Decoder.Options):
         hidden: PositiveInt = 32
         """The units of the network."""
-        steps: PositiveInt = 400
-        """The batches of candidates that it learns from."""
+        steps: PositiveInt = 800
+        """The most batches of candidates that it learns from."""
 
     needs = frozenset({"sparse"})
     shares = True

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _BATCH, _RATE = 512, 0.01
+_LEAST_STEPS = 150  # few examples need few
 _RIDGE = 0.5  # against the summed loss, so that it matters only with few examples
 
 
@@ -37,7 +38,7 @@ class Scorer(nn.Module):
     @torch.enable_grad()
     def fit(self, features: Tensor, truth: Tensor, weight: Tensor, steps: int) -> None:
         """By Adam on weighted cross-entropy, at a rate that falls to zero."""
-        total = weight.sum()
+        total, steps = weight.sum(), min(steps, _LEAST_STEPS + len(truth) // 20)
         self.mean.copy_(features.mean(dim=0))
         self.scale.copy_(features.std(dim=0, correction=0) + 0.05)
         self.outer_bias.copy_((((truth * weight).sum() + 0.5) / (total + 1)).logit())
