@@ -156,3 +156,23 @@ def test_a_diagnosis_that_the_model_lacks_is_missed_and_not_named(
     held = sum(diagnosis["held"] for diagnosis in each)
     assert certificate["certificate"]["observed_coverage"] == pytest.approx(held / 600)
     assert "Zqsurname" not in str(certificate)
+
+
+def test_every_export_gives_the_sure_labels_and_int8_gives_them_up(
+    deeptag_model, make_notes, tmp_path, cli
+):
+    import mlflow
+
+    notes = make_notes(200, seed=2)
+    model = plugdx.certify(deeptag_model, notes, tmp_path / "model", precision=0.9)
+    records, expected = notes[["text"]][:20], model.predict(notes[:20]).sure.tolist()
+    assert any(expected)
+    for name, *flags in (["onnx"], ["mlflow"], ["onnx", "--int8"]):
+        out = tmp_path / "".join([name, *flags])
+        cli("export", model.folder, "--format", name, *flags, "--out", out)
+    assert plugdx.load(tmp_path / "onnx").predict(records).sure.tolist() == expected
+    assert model.manifest["certificate"]["observed"] in (tmp_path / "onnx/README.md").read_text()
+    served = mlflow.pyfunc.load_model(str(tmp_path / "mlflow"))
+    assert served.predict(records).sure.tolist() == expected
+    assert "sure" in served.metadata.get_output_schema().input_names()
+    assert "sure" not in plugdx.load(tmp_path / "onnx--int8").predict(records)
