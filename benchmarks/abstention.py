@@ -38,7 +38,7 @@ VARIANTS = {
         for target, source in product(("accuracy", "loss"), INPUTS)
     },
 }
-RISKS = {"record": (0.1, 0.2, 0.3, 0.4), "label": (0.02, 0.03, 0.05, 0.1)}
+RISKS = {"record": (0.1, 0.2, 0.3, 0.4), "label": (0.02, 0.03, 0.05)}
 DRAWS = 20
 
 
