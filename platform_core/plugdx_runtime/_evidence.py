@@ -6,7 +6,7 @@ the exported graph, so it serves every encoder and every blend of them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -22,7 +22,8 @@ from ._tokens import is_word
 _LONGEST = 50  # words; a longer statement is read in equal parts
 _STATEMENTS = 3  # the most that are searched for one label
 _LEAST_GAIN = 0.6  # of that of a label's strongest statement
-_TRIALS = 1024  # once there are this many, only each label's strongest statement is searched
+_TRIALS = 512  # beyond them, only the strongest statements are searched, and by runs of words
+_LONGEST_RUN = 3
 _WORDS = 8  # the most distinct words given from one statement
 _LEAST_SHARE = 0.2  # of the weight of a label's strongest span
 _LEAST_WEIGHT = 1e-3  # less is rounding
@@ -54,7 +55,13 @@ class _Statement(NamedTuple):
         return 0, {self.note.column: self.note.without(self.tokens, blanked)}
 
     def only(self, word: Sequence[int]) -> Trial:
-        return 0, {self.note.column: self.note.marked.tokens[word[0]]}
+        read = (self.note.marked.tokens[token] for token in word)
+        return 0, {self.note.column: " ".join(dict.fromkeys(read))}
+
+    def in_runs(self, length: int) -> "_Statement":
+        """With each run of so many neighbours counting as one word."""
+        tokens = sorted(chain(*self.words))
+        return self._replace(words=[tokens[i : i + length] for i in range(0, len(tokens), length)])
 
     def quote(self, first: int, last: int) -> Quote:
         start, end = self.note.marked.starts[first], self.note.marked.ends[last]
@@ -83,6 +90,8 @@ def evidence(engine: Engine, record: Record) -> dict[str, list[Span]]:
     whole, floor = whole[:-1], np.minimum(whole[-1], np.median(whole, axis=0))
     chosen = _strongest_statements(statements, whole - floor)
     searched = sorted({place for places in chosen for place in places})
+    if (length := -(-sum(len(statements[p].words) for p in searched) // _TRIALS)) > 1:
+        statements = [statement.in_runs(min(length, _LONGEST_RUN)) for statement in statements]
     trials = [statements[p].without(word) for p in searched for word in statements[p].words]
     sizes = np.cumsum([len(statements[place].words) for place in searched], dtype=int)
     blanked = dict(zip(searched, np.split(log_odds(trials), sizes), strict=False))
@@ -125,10 +134,11 @@ def _strongest_statements(statements: Sequence[_Statement], gains: _Odds) -> lis
     for rank, places in enumerate(order):
         for label, place in enumerate(places):
             least = max(_LEAST_GAIN * gains[order[0][label], label], _LEAST_WEIGHT)
-            affordable = not rank or place in trials or sum(trials.values()) < _TRIALS
+            cost = len(statements[place].words)
+            affordable = not rank or place in trials or sum(trials.values()) + cost <= _TRIALS
             if gains[place, label] >= least and affordable:
                 chosen[label].append(place)
-                trials[place] = len(statements[place].words)
+                trials[place] = cost
     return chosen
 
 

@@ -12,7 +12,7 @@ from ._coding import Coded, Coder
 from ._mentions import Marked, Marker
 
 _BLANK = " \N{REPLACEMENT CHARACTER} "  # keeps a word's neighbours from becoming a pair
-_BATCH = 128
+_BATCH = 32
 
 #: A record's row, and by column all the text that it is to have.
 Trial = tuple[int, Mapping[str, str]]

@@ -81,6 +81,12 @@ def test_ten_times_the_words_are_read_again_at_most_twelve_times_as_much(coder, 
     assert read[1] <= 12 * read[0]
 
 
+def test_with_too_many_words_to_try_they_are_tried_in_runs(coder, monkeypatch):
+    monkeypatch.setattr("plugdx_runtime._evidence._TRIALS", 3)
+    spans = coder.evidence({"text": "On review today femoral fracture seen with stable appetite"})
+    assert [span["text"] for span in spans["fracture"]] == ["femoral fracture seen"]
+
+
 def test_an_empty_note_has_no_spans(coder):
     assert not any(coder.evidence({"text": ""}).values())
 

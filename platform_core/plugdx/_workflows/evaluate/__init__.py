@@ -27,7 +27,7 @@ from ..groups import FEWEST_PATIENTS, groups_by
 from ..reports import check_writable, render, strict_json, write_files
 from .audit import ALMOST_PERFECT, audit
 from .card import cautions, for_tracking, model_card
-from .coding import coding_scores
+from .coding import coding_scores, in_use
 from .consultations import by_questions_asked, course
 from .diagnoses import diagnosis_scores, draw_diagnoses
 from .figures import draw_course, draw_figures
@@ -92,9 +92,10 @@ def _measure(
     model: StoredModel, records: Records, groups: Mapping[str, Mapping[str, Array]], resamples: int
 ) -> Scores:
     scored, unseen = predict_records(model.engine, records), len(records.unseen)
+    used = in_use(model, scored)
 
     def scores(rows: Array) -> Scores:
-        return scores_with_intervals(scored.take(rows), records.patients[rows], resamples, unseen)
+        return scores_with_intervals(used.take(rows), records.patients[rows], resamples, unseen)
 
     judged = np.isfinite(records.targets).sum(axis=1) > 0
     metrics = {
@@ -115,6 +116,8 @@ def _measure(
         },
     }
     for place, label in enumerate(model.labels):
+        if label not in metrics["labels"]:
+            continue
         pair = scored.targets[:, place], scored.probabilities[:, place]
         metrics["labels"][label] |= {
             "threshold": model.manifest["thresholds"][place],

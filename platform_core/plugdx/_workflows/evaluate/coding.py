@@ -1,12 +1,14 @@
 """The scores by which a set of codes is judged: of their ranking, and of the rare ones."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from plugdx_runtime.internal import Scores
 
 from ..._model.predictor import StoredModel
+from ..._statistics.coverage import Array
 from ..._statistics.ranking import ranking_scores, recall_by_frequency
 from ..._statistics.scored import Scored
 
@@ -19,9 +21,34 @@ def coding_scores(model: StoredModel, scored: Scored) -> Scores:
     offered = np.zeros(len(scored.labels), bool)
     offered[: len(model.labels)] = [label not in schema.retired for label in model.labels]
     scores = dict(ranking_scores(scored.targets, scored.probabilities, offered))
-    trained = [split for name, split in model.manifest["data"].items() if name.endswith("train")]
-    if trained and all("positives" in split for split in trained):  # older models did not count
-        seen = sum((Counter(split["positives"]) for split in trained), Counter[str]())
-        counts = np.array([seen[label] for label in scored.labels])
+    if (counts := _training_counts(model, scored)) is not None:
         scores["recall_by_frequency"] = recall_by_frequency(scored.targets, scored.assigned, counts)
     return scores
+
+
+def in_use(model: StoredModel, scored: Scored) -> Scored:
+    """Without the codes that only a code list brought, unless some record has or gets them.
+
+    They can be tens of thousands, and have no score of their own.
+    """
+    counts = _training_counts(model, scored)
+    if counts is None or model.schema.exclusive or not model.schema.label_column:
+        return scored
+    kept = (counts > 0) | (scored.targets == 1).any(axis=0) | scored.assigned.any(axis=0)
+    kept[len(model.labels) :] = True
+    return replace(
+        scored,
+        labels=[scored.labels[place] for place in np.flatnonzero(kept).tolist()],
+        targets=scored.targets[:, kept],
+        probabilities=scored.probabilities[:, kept],
+        assigned=scored.assigned[:, kept],
+    )
+
+
+def _training_counts(model: StoredModel, scored: Scored) -> Array | None:
+    """Each label's number of training records. Older models did not count them."""
+    trained = [split for name, split in model.manifest["data"].items() if name.endswith("train")]
+    if not (trained and all("positives" in split for split in trained)):
+        return None
+    seen = sum((Counter(split["positives"]) for split in trained), Counter[str]())
+    return np.array([seen[label] for label in scored.labels])

@@ -6,6 +6,8 @@ import pytest
 
 import plugdx
 from plugdx._model.labelled import read_labelled
+from plugdx._model.scoring import predict_records
+from plugdx._workflows.evaluate.coding import in_use
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +46,13 @@ def test_a_folder_and_its_codes_get_map_and_recall_by_frequency(
     assert "Precision at 3" in (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
     predicted = plugdx.load(deeptag_model.folder).predict(tmp_path)
     assert sorted(predicted["id"]) == sorted(notes["id"])
+
+
+def test_a_listed_code_that_nothing_has_or_gets_is_left_out_of_the_labels(deeptag_model, notes):
+    model, _, records = read_labelled(
+        deeptag_model.folder, notes[:1].assign(labels="gout"), None, {}
+    )
+    model.manifest["data"]["train"]["positives"] = {"otitis": 3}
+    scored = predict_records(model.engine, records)
+    scored.assigned[:] = [label == "fracture" for label in scored.labels]
+    assert in_use(model, scored).labels == ["fracture", "otitis", "gout"]

@@ -10,11 +10,12 @@ const BLANK = " \ufffd "; // keeps a word's neighbours from becoming a pair
 const LONGEST = 50; // words; a longer statement is read in equal parts
 const STATEMENTS = 3; // the most that are searched for one label
 const LEAST_GAIN = 0.6; // of that of a label's strongest statement
-const TRIALS = 1024; // once there are this many, only each label's strongest statement is searched
+const TRIALS = 512; // beyond them, only the strongest statements are searched, and by runs of words
+const LONGEST_RUN = 3;
 const WORDS = 8; // the most distinct words given from one statement
 const LEAST_SHARE = 0.2; // of the weight of a label's strongest span
 const LEAST_WEIGHT = 1e-3; // less is rounding
-const BATCH = 64; // trials between two reports of progress
+const BATCH = 32; // trials between two reports of progress
 const FIRST_PASS = 0.2; // its share of the work, about
 
 /**
@@ -47,6 +48,10 @@ export async function evidence(model, record, prediction, signal, progress) {
   const gains = labels.map((_, i) => all.map((_, place) => whole[place][i] - floor[i]));
   const chosen = strongestStatements(all, gains);
   const searched = [...new Set(chosen.flat())];
+  const length = Math.ceil(searched.reduce((sum, p) => sum + all[p].words.length, 0) / TRIALS);
+  for (const place of length > 1 ? searched : []) {
+    all[place].words = inRuns(all[place].words, Math.min(length, LONGEST_RUN));
+  }
   const trials = searched.flatMap((p) => all[p].words.map((word) => without(all[p], word)));
   const rows = await logOdds(trials, FIRST_PASS, 1);
   const blanked = new Map(searched.map((p) => [p, rows.splice(0, all[p].words.length)]));
@@ -56,7 +61,8 @@ export async function evidence(model, record, prediction, signal, progress) {
       const { note, words } = all[place];
       let weights = blanked.get(place).map((row) => whole[place][i] - row[i]);
       if (Math.max(...weights) <= LEAST_WEIGHT) {
-        const alone = words.map(([token]) => [note.column, note.tokens[token]]);
+        const spelt = (word) => [...new Set(word.map((token) => note.tokens[token]))].join(" ");
+        const alone = words.map((word) => [note.column, spelt(word)]);
         weights = (await logOdds(alone)).map((row) => row[i] - floor[i]);
       }
       spans.push(...spansOf(all[place], weights));
@@ -107,6 +113,13 @@ function statements(note) {
   });
 }
 
+/** Each run of so many neighbours counts as one word. */
+function inRuns(words, length) {
+  const tokens = words.flat().sort((one, other) => one - other);
+  const run = (_, place) => tokens.slice(place * length, (place + 1) * length);
+  return Array.from({ length: Math.ceil(tokens.length / length) }, run);
+}
+
 function grouped(tokens, keys) {
   const groups = new Map();
   for (const token of tokens) {
@@ -125,10 +138,11 @@ function strongestStatements(all, gains) {
     for (const [label, order] of orders.entries()) {
       const place = order[rank];
       const least = Math.max(LEAST_GAIN * gains[label][order[0]], LEAST_WEIGHT);
-      const affordable = !rank || searched.has(place) || trials < TRIALS;
+      const cost = searched.has(place) ? 0 : all[place].words.length;
+      const affordable = !rank || !cost || trials + cost <= TRIALS;
       if (gains[label][place] < least || !affordable) continue;
       chosen[label].push(place);
-      if (!searched.has(place)) trials += all[place].words.length;
+      trials += cost;
       searched.add(place);
     }
   }
