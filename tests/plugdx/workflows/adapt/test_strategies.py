@@ -168,7 +168,8 @@ def test_the_parent_is_never_written_over(parent, make_visits, config_for, place
 
 
 def test_a_certificate_and_its_cutoff_do_not_carry_over(parent, make_visits, config_for, tmp_path):
-    certified = plugdx.certify(parent, make_visits(600, seed=7), tmp_path / "certified", risk=0.55)
+    unseen = make_visits(600, seed=7).drop(columns="dx_pneumonia")
+    certified = plugdx.certify(parent, unseen, tmp_path / "certified", risk=0.25)
     assert certified.manifest["cutoff"] is not None
     config = config_for(make_visits(100, seed=4))
     with pytest.warns(DataWarning, match="certificate does not carry over"):
