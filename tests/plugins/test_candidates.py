@@ -76,7 +76,9 @@ def test_the_whole_default_codes_no_relative_and_no_supposition(deeptag_model):
 
 
 def test_an_int8_export_codes_alike(listed, cli, tmp_path):
-    assert cli("export", listed.folder, "--int8", "--out", tmp_path / "small")[0] == 0
+    assert (
+        cli("export", listed.folder, "--format=onnx", "--int8", "--out", tmp_path / "small")[0] == 0
+    )
     notes = [*synthetic_notes(30, seed=2).text, f"There is {DISEASES['X99.1']}."]
     small, whole = map(plugdx_runtime.load, (tmp_path / "small", listed.folder))
     assert coded(small, *notes) == coded(whole, *notes)

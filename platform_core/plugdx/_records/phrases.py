@@ -27,6 +27,8 @@ class Phrases(WordInput):
 
     >>> Phrases.for_span("Renal colics")
     ['renal colic', '~ renal colic']
+    >>> Phrases.for_name("Essential (primary) hypertension")
+    '~ essential hypertension'
     """
 
     kind: Literal["phrases"] = "phrases"

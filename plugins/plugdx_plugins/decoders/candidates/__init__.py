@@ -16,6 +16,7 @@ from ._scorer import Scorer
 
 _FOLDS = 5
 _ENOUGH_NOTES = 1000  # for the scorer, which has about a thousand weights
+_WEAK_CANDIDATES = 4000  # of one fold, that stand for the rest
 _BY_NAME_ALONE = 100, 5  # notes that are also read as if no code had been seen, and their weight
 _CATEGORY = 3  # characters that siblings share in ICD, ATC and their like
 
@@ -113,7 +114,8 @@ class Candidates(Decoder):
         cells = rows.numpy().copy(), labels.numpy().copy()  # scipy sets their flags
         truth, known = cells_of(notes.carried, *cells), cells_of(notes.unknown, *cells) == 0
         target = torch.from_numpy(truth)
-        chance = torch.maximum((2 * features[:, 0]).square().clamp(0.05, 1), target)
+        least = min(_WEAK_CANDIDATES / max(len(truth), 1), 1)
+        chance = torch.maximum((2 * features[:, 0]).square().clamp(least, 1), target)
         drawn = (torch.rand(len(chance)) < chance) & torch.from_numpy(known)
         return (features[drawn], target[drawn], 1 / chance[drawn]), cells[1][known], truth[known]
 

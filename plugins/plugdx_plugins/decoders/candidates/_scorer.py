@@ -6,7 +6,7 @@ from torch.nn import functional
 
 _BATCH, _RATE = 512, 0.01
 _LEAST_STEPS = 150  # few examples need few
-_RIDGE = 0.5  # against the summed loss, so that it matters only with few examples
+_RIDGE = 3  # against the summed loss, so that it matters only with few examples
 
 
 class Scorer(nn.Module):
