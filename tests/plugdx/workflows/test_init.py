@@ -198,3 +198,12 @@ def test_blank_and_dont_know_are_proposed_once_for_all_their_columns(init, make_
     config.write_text(re.sub("  # (blank:|missing:|  )", r"  \1", config.read_text()))
     data = read_config(config).values["data"]
     assert (data["blank"], data["missing"]) == ({"sym_*": "no"}, {"*": ["Don't Know"]})
+
+
+@pytest.mark.parametrize("flag", ["--labels", "--targets"])
+def test_one_row_for_each_code_is_not_taken_for_one_diagnosis(init, make_notes, flag):
+    notes = make_notes(120).query("labels != ''")
+    rows = notes.assign(labels=notes["labels"].str.split("|")).explode("labels")
+    status, said, data = init(rows, "--text", "text", flag, "labels")
+    assert (status, data["type"], data["id"], data["labels"]) == (0, "notes", "id", "labels")
+    assert f"for {len(notes)} records" in said and "`diagnosis`" not in said

@@ -11,6 +11,7 @@ from ..._tables import Table, matching, read_table
 from ..._tables._inference import Inference
 from .clues import NOT_MENTIONED, given_away, likely_blank, likely_missing
 from .labels import Labels
+from .repeated_notes import gathered
 from .request import Draft, Request
 
 _MANY = 5
@@ -23,7 +24,12 @@ def draft(request: Request) -> Draft:
     table = table.take(~table.blank)
     if not len(table):
         raise UserError(f"{table.source} has a header but no records")
-    return _Drafter(request, table).run()
+    found = _Drafter(*gathered(request, table)).run()
+    if found.records < len(table):
+        found.remarks.append(
+            f"A note is repeated for each code, so the {len(table):,} rows are fewer notes."
+        )
+    return found
 
 
 class _Drafter:
