@@ -64,7 +64,8 @@ class Precision(Promise):
             observed += (
                 f" Of those, {in_words(precision)} were right (precision). That automates "
                 f"{in_words(recall)} of all true labels (recall). Of the records with a sure "
-                f"label, {in_words(any_error)} had a wrong one."
+                f"label, {in_words(any_error)} had a wrong one. The promise does not cover "
+                "labels that are missed, even where all that are given are sure."
             )
         return {
             "observed": observed,

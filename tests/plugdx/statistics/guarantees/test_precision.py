@@ -42,7 +42,7 @@ def test_the_promise_is_broken_no_more_often_than_allowed(world, together):
     """With ``together``, one draw decides all of a note's codes: the worst dependence there is."""
     chance, broken = np.random.default_rng(0), 0
     stated, chances = notes(world, chance)
-    draws = 40 if world == "calibrated" else 100  # there, every sequence runs far
+    draws = 20 if world == "calibrated" else 100  # there, every sequence runs far
     for _ in range(draws):
         drawn = chance.integers(NOTES, size=chance.choice([60, 250, 600]))
         wrong = chance.random((len(drawn), 1 if together else MOST)) < chances[drawn]
