@@ -32,6 +32,8 @@ class Followed:
     columns: Mapping[str, Column]
     """Without the answers that are forbidden, and with those that are calculated."""
     forbidden: _Masks
+    aside: _Masks
+    """Where a cell does not count. That is no fault if it only says that nobody asked."""
     applies: _Masks
     """For each question with a rule: where an empty answer would be a gap."""
     given: Mapping[str, list[Value]]
@@ -68,18 +70,19 @@ class Branching:
                 rows = zip(given[name], hidden[name].tolist(), strict=True)
                 given[name] = [None if gone else value for value, gone in rows]
         values, allowed = self._settle(given, {})
-        forbidden, applies = {}, {}
+        forbidden, aside, applies = {}, {}, {}
         for name in self._needs:
             question = self._questions[name]
             answered = np.array([value is not None for value in given[name]], bool)
             forbidden[name] = answered & ~allowed[name]
             applies[name] = shown[name] | (answered & allowed[name])
-            if (aside := forbidden[name] | hidden.get(name, False)).any():
-                columns[name] = only_where(~aside, columns[name])
+            aside[name] = ~allowed[name] | hidden.get(name, False)
+            if name in columns and aside[name].any():
+                columns[name] = only_where(~aside[name], columns[name])
             if question.get("calculation") is not None:
                 columns[name] = _calculated(question, columns.get(name), values[name], answered)
                 applies[name] = answered & allowed[name]
-        return Followed(columns, forbidden, applies, given)
+        return Followed(columns, forbidden, aside, applies, given)
 
     def waiting(self, followed: Followed, closed: _Masks) -> dict[str, list[frozenset[str]]]:
         """For each question with a rule, the questions to ask next on its account in each record.

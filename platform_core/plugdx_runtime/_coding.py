@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _cells
 from ._answers import Categorical, Column, Numeric
-from ._branching import Branching
+from ._branching import Branching, Followed
 from ._entries import QuestionEntry
 from ._reading import reading_once
 from ._rules import dangerous, impossible
@@ -32,6 +32,7 @@ class Coded:
     flags: Mapping[str, NDArray[np.bool_]]  # only those that some record has
     #: ``[record, question]``: False where an empty answer is no gap. None without branching.
     applies: NDArray[np.bool_] | None = None
+    followed: Followed | None = None
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -132,7 +133,7 @@ class Coder:
         if any(self.questions[name].get("danger") for name in aside):
             raised = self.code_as_given(aside, size).flags
             flags |= {flag: on for flag, on in raised.items() if flag.startswith("danger:")}
-        return replace(coded, flags={**coded.flags, **flags}, applies=applies)
+        return replace(coded, flags={**coded.flags, **flags}, applies=applies, followed=followed)
 
     def code_as_given(self, columns: Mapping[str, Column], size: int) -> Coded:
         """The same, whatever the questions' conditions and calculations say."""

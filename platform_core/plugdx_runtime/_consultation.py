@@ -1,9 +1,8 @@
 """One patient's answers, and what the model makes of them so far."""
 
-import difflib
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any
 
@@ -12,9 +11,11 @@ from numpy.typing import NDArray
 
 from . import _cells
 from ._answers import flag_message
+from ._asking import Asking
+from ._branching import depends_on
 from ._coding import Coded
 from ._engine import Engine
-from ._entries import Record
+from ._entries import QuestionEntry, Record
 from ._errors import DataWarning, UserError
 from ._gaps import Gaps
 from ._information import decoded_answers, selective_questions
@@ -55,7 +56,9 @@ class Consultation:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._coder, self._planner = engine, engine.coder, Planner(engine)
-        self._answers: dict[str, Any] = {}
+        self._asking = Asking(engine)
+        self._given: dict[str, Any] = {}
+        self._answers: dict[str, Any] = {}  # those of them that apply
         self._skipped: set[str] = set()
         self._coded = self._code({})
         self._planned: Plan | None = None
@@ -67,23 +70,37 @@ class Consultation:
 
         Args:
             question: Its name.
-            value: A number, a category or a text. An empty one retracts the answer.
+            value: A number, a category or a text, or for a multiple choice a list, which may be
+                empty. An empty text or None retracts the answer.
         """
-        name = self._name(question)
-        if isinstance(value, Iterable) and not isinstance(value, str):
-            raise UserError(f"'{name}': expected a single value")
-        given, entry = {**self._answers, name: value}, self._coder.questions[self._owners[name]]
-        if not _cells.spell(value):
-            del given[name]
-        coded = self._code(given)
-        if reason := refusal(entry, value):
-            raise UserError(f"'{name}': the value {reason}")
-        self._answers, self._coded, self._planned = given, coded, None
-        self._skipped.discard(name)
-        for flag in () if is_unseen_choice(entry, value) else coded.flags:
+        cells = self._asking.cells(question, value)
+        given = {n: cell for n, cell in (self._given | cells).items() if _cells.spell(cell)}
+        coded, entries = (
+            self._code(given),
+            {n: self._coder.questions[self._owners[n]] for n in cells},
+        )
+        for name, entry in entries.items():
+            if reason := refusal(entry, cells[name]):
+                raise UserError(f"'{name}': the value {reason}")
+        aside = coded.followed.aside if coded.followed else {}
+        self._answers = {n: cell for n, cell in given.items() if not (n in aside and aside[n][0])}
+        self._coded = coded if len(self._answers) == len(given) else self._code(self._answers)
+        self._given, self._planned = given, None
+        self._skipped -= cells.keys()
+        for message in dict.fromkeys(
+            m for name, q in entries.items() for m in self._doubts(name, q)
+        ):
+            warnings.warn(message, DataWarning, stacklevel=2)
+
+    def _doubts(self, name: str, entry: QuestionEntry) -> Iterator[str]:
+        if name in self.set_aside:
+            openers = dict.fromkeys(repr(self._asking.names[n]) for n in depends_on(entry))
+            asked = self._asking.names[name]
+            yield f"'{asked}' does not apply, given {', '.join(openers)}, and is set aside"
+        for flag in () if is_unseen_choice(entry, self._given.get(name)) else self._coded.flags:
             kind, _, about = flag.partition(":")
             if about == entry["name"] and kind != "danger":
-                warnings.warn(flag_message(flag, entry), DataWarning, stacklevel=2)
+                yield flag_message(flag, entry)
 
     def retract(self, question: str) -> None:
         """Take an answer or a skip back, as if it had never been given.
@@ -100,12 +117,17 @@ class Consultation:
             question: Its name.
         """
         self.retract(question)
-        self._skipped.add(self._name(question))
+        self._skipped.update(self._asking.columns(question))
 
     @property
     def answers(self) -> dict[str, Any]:
         """The current answers, in the order in which they were first given."""
         return dict(self._answers)
+
+    @property
+    def set_aside(self) -> dict[str, Any]:
+        """The answers that others have made void. They count again if they come to apply."""
+        return {name: cell for name, cell in self._given.items() if name not in self._answers}
 
     @property
     def probabilities(self) -> dict[str, float]:
@@ -160,7 +182,7 @@ class Consultation:
         Args:
             question: Its name.
         """
-        name, feed = self._name(question), self._coded.feed(np.arange(1))
+        name, feed = self._asking.columns(question)[0], self._coded.feed(np.arange(1))
         (decoded,) = decoded_answers(self._engine, feed, [name])
         details = self._coder.questions[name]
         answered = not math.isnan(feed["answers"][0, self._coder.order.index(name)])
@@ -177,10 +199,11 @@ class Consultation:
         """What each open question is expected to tell about the labels, in nats, most first."""
         plan, table = self._plan(), len(self._coder.answers)
         places = np.argsort(-plan.gains[0, :table], kind="stable")
-        return {self._coder.order[p]: float(plan.gains[0, p]) for p in places if plan.offered[0, p]}
+        names = [self._asking.names[name] for name in self._coder.order[:table]]
+        return {names[p]: float(plan.gains[0, p]) for p in places if plan.offered[0, p]}
 
     def suggest(self, costs: Mapping[str, float] | None = None) -> list[str]:
-        """The open questions: the required ones, then the rest by gain for each unit of cost.
+        """The open questions that apply: the required, then the rest by gain for its cost.
 
         Free text cannot be foreseen, so comes last.
 
@@ -190,12 +213,15 @@ class Consultation:
         for question, amount in (costs or {}).items():
             if not (isinstance(amount, Real) and amount > 0):
                 raise UserError(f"the cost of '{question}' must be a number above zero")
-        plan = self._plan({self._name(name): cost for name, cost in (costs or {}).items()})
+        plan = self._plan(
+            {c: x for name, x in (costs or {}).items() for c in self._asking.columns(name)}
+        )
         places = np.argsort(-plan.priority[0], kind="stable")
         questions = (
             self._coder.questions[self._coder.order[p]] for p in places if plan.offered[0, p]
         )
-        return [column for q in questions for column in q["columns"] if self._is_open(column)]
+        columns = (column for q in questions for column in q["columns"] if self._is_open(column))
+        return list(dict.fromkeys(self._asking.names[column] for column in columns))
 
     def _plan(self, costs: Mapping[str, float] = {}) -> Plan:
         if self._planned and not costs:
@@ -208,14 +234,6 @@ class Consultation:
 
     def _is_open(self, column: str) -> bool:
         return column not in self._answers and column not in self._skipped
-
-    def _name(self, question: str) -> str:
-        name = self._coder.columns.get(_cells.fold(str(question)))
-        if name is None:
-            close = difflib.get_close_matches(str(question), self._coder.columns.values(), n=1)
-            hint = f". Did you mean '{close[0]}'?" if close else ""
-            raise UserError(f"the model has no question named '{question}'{hint}")
-        return name
 
     def _code(self, given: Record) -> Coded:
         columns = {name: np.array([value], object) for name, value in given.items()}

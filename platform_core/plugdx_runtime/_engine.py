@@ -91,7 +91,7 @@ class Engine:
             raise UserError(
                 "predict takes a list of dicts. For a DataFrame or a file, use plugdx.load"
             )
-        columns = self.columns(self._arranged(records), strict)
+        columns = self.columns(self.arranged(records), strict)
         output = self.predictions(self.code(columns, len(records)), columns, top)
         if (name := self.description["schema"]["id"]) and name in columns:
             output = {self.id_output(name): columns[name], **output}
@@ -106,7 +106,7 @@ class Engine:
         names = {_cells.fold(name): name for name in (*others, *self.labels) if name}
         return names | self.coder.columns
 
-    def _arranged(self, records: Sequence[Record]) -> Sequence[Record]:
+    def arranged(self, records: Sequence[Record]) -> Sequence[Record]:
         """Responses as flat records, and a form's export under the model's names and codes."""
         flat = [
             flat_response(record, f"record {row}") if is_response(record) else record

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ._coding import Coded
 from ._engine import Engine
 from ._information import gains
+from ._offering import Offering
 
 MIN_GAIN = 0.008
 
@@ -32,16 +33,21 @@ class Planner:
         self._questions = [coder.questions[name] for name in coder.order]
         self._required = np.array([q.get("required", False) for q in self._questions])
         self._is_text = np.arange(len(self._questions)) >= len(coder.answers)
+        self.offering = Offering(coder)
         before, _ = engine.score(engine.code({}, 1))
         share = engine.description["schema"].get("min_gain", MIN_GAIN)
         self._least = share * engine.decision.entropy(before).sum()
 
     def plan(self, coded: Coded, closed: NDArray[Any], costs: Mapping[str, float] = {}) -> Plan:
         """``closed [record, question]`` marks what has been answered or skipped."""
-        offered = ~closed
-        found = gains(self._engine, coded, self._engine.score(coded)[0], offered)
+        offer = self.offering.offer(coded, closed)
+        offered, probabilities = offer.offered, self._engine.score(coded)[0]
+        found = gains(self._engine, coded, probabilities, offered | offer.waiting)
+        found = self.offering.credited(offer, found)
+        # Whether a required question applies must be found out too.
+        required = self._required | (offer.best_behind(offer.waiting * self._required * 1.0) > 0)
         worth = found / np.array([costs.get(q["name"], q["cost"]) for q in self._questions])
-        priority = np.where(self._required, np.inf, worth - self._is_text)
+        priority = np.where(required, np.inf, worth - self._is_text)
         priority[~offered] = -np.inf
         # With no usable answer there is no result to stop at.
         enough = coded.usable & (priority.max(axis=1) < self._least)

@@ -45,7 +45,7 @@ from ._model import engine_of
 from ._order import AskingOrder
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
 from ._phrases import LOOSE, PhraseVocabulary, phrases, sentences
-from ._planning import MIN_GAIN, Planner
+from ._planning import MIN_GAIN, Plan, Planner
 from ._reading import Reader, reading_once
 from ._responses import flat_response, is_response
 from ._rules import impossible
@@ -104,6 +104,7 @@ __all__ = [
     "NetworkEntry",
     "OneDiagnosis",
     "PhraseVocabulary",
+    "Plan",
     "Planner",
     "PluginEntry",
     "QuestionEntry",

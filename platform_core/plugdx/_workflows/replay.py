@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from plugdx_runtime.internal import Column, Engine, Planner
+from plugdx_runtime.internal import Coded, Column, Engine, Plan, Planner
 
 from .._fitting.questions import answered_by
 from .._records.records import Records
@@ -31,7 +31,7 @@ class Replay:
         asked = (self.nothing if given is None else given).copy()
         draws = np.random.default_rng(0).random(asked.shape)
         while True:
-            plan = self._planner.plan(self.engine.code(self._columns(asked), len(asked)), asked)
+            plan = self._plan(self.engine.code(self._columns(asked), len(asked)), asked)
             yield asked.copy(), plan.done
             if not (rows := np.flatnonzero(plan.offered.any(axis=1))).size:
                 return
@@ -49,7 +49,7 @@ class Replay:
         )
         while len(rows):
             coded = self.engine.code(self._columns(asked, rows), len(rows))
-            plan = self._planner.plan(coded, asked[rows])
+            plan = self._plan(coded, asked[rows])
             rows = rows[~plan.done]
             asked[rows, plan.priority[~plan.done].argmax(axis=1)] = True
         return asked
@@ -64,10 +64,14 @@ class Replay:
         answered = [answered_by(questions[name], self.records) for name in self.engine.coder.order]
         return float((asked & ~np.stack(answered, axis=1)).sum() / max(asked.sum(), 1))
 
+    def _plan(self, coded: Coded, asked: Mask) -> Plan:
+        """One tick stands for its whole multiple choice, which so counts as one question."""
+        return self._planner.plan(coded, self._planner.offering.as_one(asked))
+
     def _columns(
         self, asked: Mask, rows: NDArray[np.intp] | slice = slice(None)
     ) -> Mapping[str, Column]:
-        columns = {}
+        columns, asked = {}, self._planner.offering.as_one(asked)
         for place in np.flatnonzero(asked[rows].any(axis=0)):
             for name in self.records.columns.keys() & self._questions[place]["columns"]:
                 cells = self.records.columns[name][rows]

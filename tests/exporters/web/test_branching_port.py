@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+import plugdx
 from plugdx.data import Question, parse_expression
 from plugdx_runtime._trees import evaluate
 from plugdx_runtime.internal import Branching, spell
@@ -41,8 +42,24 @@ QUESTIONS = [
 
 
 @pytest.fixture(scope="module")
-def tab(new_tab, serving, export, modn_model, tmp_path_factory):
-    with serving(export(modn_model.folder, tmp_path_factory.mktemp("page") / "site")) as address:
+def model(make_visits, tmp_path_factory):
+    visits = make_visits(300).drop(columns=["noise", "site", "child"])
+    coughs = visits["cough"] == "yes"
+    signs = np.random.default_rng(0).choice(["rash", "pale", "rash pale"], len(visits))
+    visits = visits.assign(rdt=visits["rdt"].where(coughs), years=None, signs=signs)
+    data = {"type": "table", "train": visits, "targets": "dx_*", "multiple": "signs"}
+    questions = {
+        "rdt": {"when": "cough = 'yes'"},
+        "signs": {"when": "years > 0.1"},
+        "years": {"calculation": "age / 12"},
+    }
+    config = {"pipeline": "modn", "data": data, "questions": questions, "folds": 2}
+    return plugdx.train(config, tmp_path_factory.mktemp("branching") / "model")
+
+
+@pytest.fixture(scope="module")
+def tab(new_tab, serving, export, model, tmp_path_factory):
+    with serving(export(model.folder, tmp_path_factory.mktemp("page") / "site")) as address:
         yield new_tab(service_workers="block").open(address)
 
 
@@ -92,3 +109,31 @@ def test_the_page_follows_a_form_as_python_does(tab):
         waiting = branching.waiting(followed, closed)
         waits.pop("a", None)  # it has no rule
         assert waits == {name: sorted(rows[0]) for name, rows in waiting.items() if rows[0]}, record
+
+
+def test_the_page_offers_and_credits_questions_as_python_does(tab, model):
+    script = """
+        const [{ loadModel }, { plan }] = [await load("model"), await load("suggestion")];
+        const model = await loadModel();
+        const plans = given.map((answers) => plan(model, new Map(Object.entries(answers))));
+        return (await Promise.all(plans)).map(({ gains }) => Object.fromEntries(gains));
+    """
+    records = [{}, {"cough": "no"}, {"cough": "yes", "age": "30"}]
+    for record, gains in zip(records, tab.run(script, records), strict=True):
+        visit = model.consult()
+        for name, value in record.items():
+            visit.answer(name, value)
+        found = {name.partition("/")[0]: gain for name, gain in gains.items()}
+        assert found == pytest.approx(visit.gains(), abs=1e-5)
+
+
+def test_a_correction_on_the_page_sets_aside_what_depended_on_it(tab, model):
+    assert not tab.page.locator("#open [data-question=rdt]").count()
+    tab.answer("cough", "Yes").answer("rdt", "pos")
+    tab.page.locator("#answers [data-question=cough]").get_by_role("button").first.click()
+    tab.settle().give("No")
+    visit = model.consult()
+    visit.answer("cough", "no")
+    assert tab.probabilities == pytest.approx(visit.probabilities, abs=1e-5)
+    assert "set aside" in tab.page.inner_text("#answers [data-question=rdt]")
+    assert not tab.faults

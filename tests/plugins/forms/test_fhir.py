@@ -90,7 +90,7 @@ def test_the_questionnaire_says_what_each_question_is(model):
     assert "Secret" not in json.dumps(model.manifest)
 
 
-def later_test_enable_when_opens_questions(model):
+def test_enable_when_opens_questions(model):
     visit = model.consult()
     assert set(visit.suggest()) == {"fever", "home"}
     visit.answer("fever", True)

@@ -50,6 +50,8 @@ class Item:
     aside: str | None = None
     """Why it is no question unless asked for."""
     instrument: str | None = None
+    repeated: bool = False
+    """Whether its answers are exported in a table of their own."""
 
 
 @dataclass

@@ -53,7 +53,11 @@ def warn_of_differences(
         if not table.find(column.name)
     ]
     if absent:
-        _warn(f"{table.source} has no column for {listed(absent)} of {form.source}; left out")
+        advice = ". A repeat comes as a table of its own: merge the two, on KEY = PARENT_KEY"
+        _warn(
+            f"{table.source} has no column for {listed(absent)} of {form.source}; left out"
+            + (advice if any(item.repeated for item in form.items) else "")
+        )
     if new := [column for column, why in left_out.items() if why == NOT_IN_FORM]:
         _warn(
             f"{table.source} has {listed(new)}, which {form.source} lacks; left out. List them "

@@ -43,6 +43,7 @@ class _Group(NamedTuple):
     name: str
     when: Tree
     decided_by: list[str]
+    repeats: bool
 
 
 class Odk(FormDataset):
@@ -85,7 +86,12 @@ class Odk(FormDataset):
             elif row["type"] and row["name"]:
                 relevant = row["relevant"] or row["relevance"] or row["bind::relevant"]
                 when = form.translate(row["name"], "condition", relevant, _FUNCTIONS)
-                own = _Group(row["name"], when, _REFERENCE.findall(relevant))
+                own = _Group(
+                    row["name"],
+                    when,
+                    _REFERENCE.findall(relevant),
+                    bool(edge and edge[2] == "repeat"),
+                )
                 if edge:
                     within.append(own)
                     groups += [row["name"], *_words(row).values()]
@@ -94,6 +100,7 @@ class Odk(FormDataset):
                 item = _item(form, row, [group.name for group in path_], lists)
                 item.when = all_of(*(group.when for group in (*within, own)))
                 item.decided_by = [name for group in (*within, own) for name in group.decided_by]
+                item.repeated = any(group.repeats for group in within)
                 form.items += [item, *_coordinates(row)]
         groups += ["meta", "data"]
         extra = [name for name in _BOOKKEEPING if name.lower() not in fields]

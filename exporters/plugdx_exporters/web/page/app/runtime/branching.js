@@ -44,11 +44,12 @@ export class Branching {
     const [forbidden, calculated, offered, waiting] = [[], [], new Set(), new Map()];
     for (const [name, question] of this.#all) {
       if (!hasRule(question)) {
-        if (!original.has(name) && !skipped.has(name)) offered.add(name);
+        const open = question.columns.filter((c) => !original.has(c) && !skipped.has(c));
+        open.forEach((column) => offered.add(column));
         continue;
       }
-      if (given.get(name) !== null && !allowed.has(name)) {
-        forbidden.push(name);
+      if (!allowed.has(name)) {
+        if (given.get(name) !== null) forbidden.push(name);
         record.delete(name);
       }
       const result = given.get(name) === null ? cell(question, values.get(name)) : null;

@@ -1,6 +1,7 @@
 // Which questions to ask next, and when to stop: a port of plugdx_runtime/_planning.py.
 
 import { entropy, information, sum } from "./information.js";
+import { bestBehind, credited } from "./offering.js";
 
 const MIN_GAIN = 0.008;
 
@@ -13,10 +14,19 @@ export async function plan(model, record, skipped = new Set()) {
   const { coder, description } = model;
   const coded = coder.code(record);
   const open = (question) => question.columns.filter((c) => !record.has(c) && !skipped.has(c));
-  const offered = coder.order.filter((question) => open(question).length);
-  const gains = await information(model, coded, offered.filter((q) => q.kind !== "text"));
+  const { offered: asked, waiting } = coder.branching.follow(record, skipped);
+  const offered = coder.order.filter((q) => open(q).some((column) => asked.has(column)));
+  const wanted = [...offered, ...[...waiting.keys()].map((name) => coder.questions.get(name))];
+  const found = await information(model, coded, wanted.filter((q) => q.kind !== "text"));
+  const gains = credited(coder.order, waiting, found);
+  // Whether a required question applies must be found out too.
+  const opens = bestBehind(waiting, new Map(coder.order.map((q) => [q.name, q.required ? 1 : 0])));
   const priority = (q) =>
-    q.required ? Number.MAX_VALUE : q.kind === "text" ? -1 : gains.get(q.name) / q.cost;
+    q.required || opens.get(q.name)
+      ? Number.MAX_VALUE
+      : q.kind === "text"
+        ? -1
+        : gains.get(q.name) / q.cost;
   offered.sort((one, other) => priority(other) - priority(one));
   const [before] = await model.score([coder.code(new Map())]);
   const least = (description.schema.min_gain ?? MIN_GAIN) * sum(entropy(model, before));

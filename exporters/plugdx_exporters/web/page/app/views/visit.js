@@ -90,7 +90,9 @@ export class Visit {
 
   /** Runs the model on the answers. False if they changed meanwhile, so that a later run counts. */
   async assess() {
-    const [turn, record] = [++this.#turn, new Map(this.answers)];
+    const [turn, answers] = [++this.#turn, new Map(this.answers)];
+    const { record, calculated, offered, waiting } = this.#model.coder.branching.follow(answers);
+    const mayApply = (column) => !record.has(column) && (offered.has(column) || waiting.has(column));
     const prediction = await this.#model.predict(record);
     const skipped = [...this.#skipped].flatMap((item) => item.columns);
     const { questions, done } = await plan(this.#model, record, new Set(skipped));
@@ -99,7 +101,9 @@ export class Visit {
     this.prior ??= prediction.probabilities;
     this.record = record;
     this.done = done;
-    this.unanswered = this.#itemsOf([...questions, ...skipped.filter((c) => !record.has(c))]);
+    this.unanswered = this.#itemsOf([...questions, ...skipped.filter(mayApply)]);
+    this.calculated = this.#itemsOf(calculated);
+    this.setAside = this.#itemsOf([...answers.keys()].filter((column) => !record.has(column)));
     this.alerts = this.#itemsOf(alerts(this.#model, record).map(([column]) => column));
     this.time = new Date();
     return true;

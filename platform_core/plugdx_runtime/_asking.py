@@ -1,0 +1,57 @@
+"""A model's questions as people meet them, with the ticks of a multiple choice as one."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from . import _cells
+from ._engine import Engine
+from ._errors import UserError
+from ._multiple import MultipleChoice
+
+
+class Asking:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, questions = engine, engine.coder.questions
+        #: The name under which each column is asked.
+        self.names = {column: column for q in questions.values() for column in q["columns"]}
+        ticks: dict[str, dict[str, str]] = defaultdict(dict)
+        words: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for name, question in questions.items():
+            if multiple := question.get("multiple"):
+                self.names[name] = multiple["name"]
+                ticks[multiple["name"]][multiple["choice"]] = name
+                named = (multiple, *multiple["translations"].values())
+                words[multiple["name"]][multiple["choice"]] = [
+                    n["choice_name"] or "" for n in named
+                ]
+        self._multiples = {_cells.fold(n): MultipleChoice(ticks[n], words[n]) for n in ticks}
+
+    def columns(self, question: str) -> list[str]:
+        """Those that a name stands for."""
+        key = _cells.fold(str(question))
+        if key in self._multiples:
+            return list(self._multiples[key].ticks.values())
+        if key in self._engine.coder.columns:
+            return [self._engine.coder.columns[key]]
+        close = difflib.get_close_matches(str(question), set(self.names.values()), n=1)
+        hint = f". Did you mean '{close[0]}'?" if close else ""
+        raise UserError(f"the model has no question named '{question}'{hint}")
+
+    def cells(self, question: str, value: Any) -> dict[str, Any]:
+        """What an answer puts in each of its columns. A form's choice may be given by its name."""
+        columns = self.columns(question)
+        is_list = isinstance(value, Iterable) and not isinstance(value, str)
+        if multiple := self._multiples.get(_cells.fold(str(question))):
+            chosen, rest = multiple.read(value)
+            if not is_list and _cells.says_nothing(value) and not chosen:
+                return dict.fromkeys(columns)
+            if rest:
+                choices = ", ".join(multiple.ticks)
+                raise UserError(f"'{question}' has no choice {rest[0]!r}. Its choices: {choices}")
+            return {name: str(int(code in chosen)) for code, name in multiple.ticks.items()}
+        if is_list:
+            raise UserError(f"'{columns[0]}': expected a single value")
+        (read,) = self._engine.arranged([{columns[0]: value}])
+        return {columns[0]: read.get(columns[0], value)}
