@@ -38,6 +38,7 @@ from ._evidence import evidence
 from ._gaps import GAINS_GRAPH, IGNORED_GRAPH, Gaps, RunGraph, asked
 from ._headers import Field, Layout
 from ._identity import fingerprint, identity_columns
+from ._information import selective_questions
 from ._layout import Arranger
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash, runtime_files
 from ._mentions import ABSENT, ROLES, Cues, Marker, builtin_cues, cue_file, merged_cues
@@ -156,6 +157,7 @@ __all__ = [
     "references",
     "runtime_files",
     "says_nothing",
+    "selective_questions",
     "sentences",
     "spell",
     "sure_labels",

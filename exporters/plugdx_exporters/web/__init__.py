@@ -8,7 +8,7 @@ from pydantic import Field
 
 from plugdx.exporting import ConfigPath, Exporter, Options, write_manifest
 from plugdx_runtime import Model
-from plugdx_runtime.internal import consulting, engine_of
+from plugdx_runtime.internal import consulting, engine_of, selective_questions
 
 from .._packing import pack_model
 from ._description import describe, label_names, languages
@@ -46,16 +46,17 @@ class Web(Exporter):
     def export(self, model: Model, out: Path) -> None:
         options = self.options
         check_supported(model)
-        gaps = consulting(engine_of(model), options.gaps).gaps
+        engine = consulting(engine_of(model), options.gaps)
         words = read_words(options.words if isinstance(options.words, list) else [options.words])
         shown = {
             "label_names": label_names(model, options.label_names),
             "languages": languages(model, words, options.language),
+            "moved_by_asking": engine.gaps != "ignored" and bool(selective_questions(engine)),
             **options.model_dump(include={"doubt", "ruled_out", "language"}),
         }
         packed = pack_model(model, out, options.int8)
         copy_engine(options.onnxruntime, out / "onnxruntime")
-        description = describe(packed, gaps) | shown
+        description = describe(packed, engine.gaps) | shown
         warn_unworded(description)
         header = {
             "title": options.title or model.folder.resolve().name,

@@ -8,6 +8,11 @@ from typing import Any
 from plugdx_runtime import DataWarning
 
 _MOST_LISTED = 50
+_FOR_QUESTIONS = (
+    "Word them in the config, under 'questions' and 'diagnoses', and train again. "
+    "A pattern words many at once: 'sym_*': {choices: {'0': 'No', '1': 'Yes'}}"
+)
+_FOR_NOTES = "Name them with --set label_names=FILE, or train with a list under 'data.codes'"
 
 
 def warn_unworded(description: Mapping[str, Any]) -> None:
@@ -22,10 +27,7 @@ def warn_unworded(description: Mapping[str, Any]) -> None:
     if lines := [
         f"  {what} ({len(found)}): {listed(found)}" for what, found in lacking.items() if found
     ]:
-        advice = (
-            "Word them in the config, under 'questions' and 'diagnoses', and train again; "
-            "a pattern such as 'sym_*' words many at once. --set label_names=FILE names labels"
-        )
+        advice = _FOR_QUESTIONS if asked else _FOR_NOTES
         message = "\n".join(["the page will show bare names or codes for", *lines, advice])
         warnings.warn(message, DataWarning, stacklevel=3)
 

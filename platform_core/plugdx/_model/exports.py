@@ -33,9 +33,8 @@ def arranged(table: Table, schema: Schema, warn: bool = True) -> Table:
         schema.patient,
     ]
     known = {fold(name) for name in (*expected_headers(schema), *others) if name}
-    known |= {
-        fold(c) for pattern in schema.label_patterns for c in matching(pattern, table.columns)
-    }
+    patterns = (*schema.label_patterns, "plugdx_*")  # the last are in a row that the page saved
+    known |= {fold(c) for pattern in patterns for c in matching(pattern, table.columns)}
     if warn and (new := [column for column in table.columns if fold(column) not in known]):
         message = f"{table.source} has {listed(new, len(new))}, which the model's form lacked"
         warnings.warn(f"{message}; left out", DataWarning, stacklevel=2)

@@ -155,7 +155,10 @@ class Labelled(Dataset):
         options = self.options
         if isinstance(reading.missing, dict):
             train.select(list(reading.missing), "missing")
-        ignored = train.select(options.exclude, "exclude")
+        # A row that the page saved holds a model's result, which would give the labels away.
+        saved = [column for column in train.columns if column.startswith("plugdx_")]
+        saved = [column for column in saved if column not in (options.id, options.patient)]
+        ignored = list(dict.fromkeys([*train.select(options.exclude, "exclude"), *saved]))
         id_, patient = _one(train, options.id, "id"), _one(train, options.patient, "patient")
         taken = {*ignored, id_, patient}
         key, patterns = self._label_patterns()

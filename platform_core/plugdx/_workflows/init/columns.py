@@ -163,6 +163,8 @@ _QUESTIONS = ("yes/no", "numeric", "categorical")
 
 
 def _no_question(table: Table, column: str, found: Inference, missing: list[str]) -> str | None:
+    if column.startswith("plugdx_"):
+        return "what the page saved beside the answers"
     if found.content == "text":
         return f"free text: {found.reason}"
     if found.content in ("date", "empty"):

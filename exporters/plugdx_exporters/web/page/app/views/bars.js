@@ -88,7 +88,7 @@ export class Bars {
       if (this.#model.description.schema.exclusive) tick.hidden = true;
       else tick.style.insetInlineStart = `${100 * this.#model.thresholds[label]}%`;
       const name = element("bdi", { class: "name" }, labelWording(this.#model, label));
-      const tag = element("span", { class: "tag" }, say("leans_yes"));
+      const tag = element("span", { class: "tag" }, say("suspected"));
       const item = element(
         "li",
         { "data-label": this.#model.labels[label] },

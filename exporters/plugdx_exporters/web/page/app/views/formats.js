@@ -47,7 +47,7 @@ export function fhirResponse(summary, visit) {
   const item = (one) => ({
     linkId: one.name,
     text: itemWording(one),
-    answer: skipped.includes(one) ? undefined : fhirAnswers(one, record),
+    ...(!skipped.includes(one) && fhirAnswers(one, record)),
   });
   const narrative = element("div", {}, element("pre", {}, asText(summary)));
   const response = {
@@ -72,11 +72,14 @@ function fhirAnswers(item, answers) {
   const { question } = item;
   if (question.multiple) {
     const chosen = ticked(item, answers).map((q) => coding(q.multiple.choice, tickWording(q)));
-    return chosen.length ? chosen : undefined;
+    // With no answer at all, "none of these" could not be told from a skipped question.
+    const unticked = ({ name }) => ({ linkId: name, answer: [{ valueBoolean: false }] });
+    return chosen.length ? { answer: chosen } : { item: item.questions.map(unticked) };
   }
   const cell = answers.get(item.name);
-  if (question.kind === "categorical") return [coding(cell, answerWording(question, cell))];
-  return [question.kind === "numeric" ? { valueDecimal: Number(cell) } : { valueString: cell }];
+  if (question.kind === "numeric") return { answer: [{ valueDecimal: Number(cell) }] };
+  if (question.kind === "text") return { answer: [{ valueString: cell }] };
+  return { answer: [coding(cell, answerWording(question, cell))] };
 }
 
 function inert(text) {

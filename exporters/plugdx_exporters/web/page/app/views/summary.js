@@ -90,7 +90,7 @@ function results({ model, prediction, verdict }) {
     const name = (label) => {
       const remark = flagged.has(label)
         ? labelFlagWording(model, label, flagged.get(label))
-        : key === "open" && prediction.assigned[label] && say("leans_yes");
+        : key === "open" && prediction.assigned[label] && say("suspected");
       return labelWording(model, label) + (remark ? ` (${remark})` : "");
     };
     return {

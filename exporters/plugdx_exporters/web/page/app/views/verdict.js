@@ -22,8 +22,10 @@ export function consultationVerdict(model, prediction, { ended, missing, byTheRu
   if (!prediction.usable) {
     return { state: "open", heading: say("nothing_yet"), lines: [say("nothing_yet_bars")] };
   }
+  const biased = model.description.moved_by_asking ? [say("gaps_informative")] : [];
   if (!ended) {
-    return { state: "open", heading: say("likeliest_so_far", likeliest(model, prediction)) };
+    const heading = say("likeliest_so_far", likeliest(model, prediction));
+    return { state: "open", heading, warnings: biased };
   }
   const danger = prediction.flags.some(([kind]) => kind === "danger");
   const stands = standing(model, prediction, isCovered(model, prediction, byTheRule), prior);
@@ -36,6 +38,7 @@ export function consultationVerdict(model, prediction, { ended, missing, byTheRu
     ...stands,
     state: prediction.abstain || danger ? "person" : stands.open.length ? "open" : "clear",
     heading,
+    warnings: biased,
     lines: [...lines, prediction.abstain && !danger && say("over_cutoff_consultation")],
     promise: promiseWording(model, prediction, byTheRule),
   };
@@ -65,8 +68,8 @@ export function noteVerdict(model, prediction) {
 }
 
 function eachByItself(model, prediction, { likely, open }) {
-  const leaning = open.filter((label) => prediction.assigned[label]);
-  const [key, leading] = likely.length ? ["likely_names", likely] : ["leaning_names", leaning];
+  const suspected = open.filter((label) => prediction.assigned[label]);
+  const [key, leading] = likely.length ? ["likely_names", likely] : ["suspected_names", suspected];
   const others = open.filter((label) => !leading.includes(label));
   const none = open.length ? "none_likely" : "none_of_the_diagnoses";
   return {

@@ -92,7 +92,8 @@ export class Visit {
   async assess() {
     const [turn, answers] = [++this.#turn, new Map(this.answers)];
     const { record, calculated, offered, waiting } = this.#model.coder.branching.follow(answers);
-    const mayApply = (column) => !record.has(column) && (offered.has(column) || waiting.has(column));
+    const mayApply = (column) =>
+      !record.has(column) && (offered.has(column) || waiting.has(column));
     const prediction = await this.#model.predict(record);
     const skipped = [...this.#skipped].flatMap((item) => item.columns);
     const { questions, done } = await plan(this.#model, record, new Set(skipped));
