@@ -35,6 +35,8 @@ class MoDNClassifier(Classifier):
     state: int | None = None
     steps: str | None = None
     thinned: float | None = None
+    gaps: str | None = None
+    min_gain: float | None = None
     levels: str | list[Any] | None = None
 
     _pipeline: ClassVar[str] = "modn"

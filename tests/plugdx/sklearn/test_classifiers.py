@@ -21,6 +21,7 @@ QUICK = {
     "decoder": "linear",
     "penalties": [],
     "folds": 1,
+    "gaps": "informative",
     "answer_decoder": False,
     "training": {"min_steps": 25, "rate": 0.1},
 }
