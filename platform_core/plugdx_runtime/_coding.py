@@ -21,6 +21,7 @@ Rows = NDArray[np.intp]
 
 _BATCH_ROWS = 512  # keeps a table's intermediate tensors in the processor's cache
 _BATCH_TOKENS = 16_384
+_BATCH_LOGITS = 2**20
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ class Coded:
             feed[f"{name}_ids"], feed[f"{name}_counts"] = pad([notes[row] for row in rows])
         return feed
 
-    def batches(self, rows: Rows | None = None) -> Iterator[Rows]:
+    def batches(self, rows: Rows | None = None, labels: int = 1) -> Iterator[Rows]:
         """The rows in batches of bounded size, with notes of like length together."""
         rows = np.arange(len(self)) if rows is None else rows
-        lengths = self.lengths
+        lengths, most = self.lengths, np.clip(_BATCH_LOGITS // labels, 1, _BATCH_ROWS)
         rows = rows[np.argsort(-lengths[rows], kind="stable")]
         while len(rows):
-            size = int(np.clip(_BATCH_TOKENS // max(lengths[rows[0]], 1), 1, _BATCH_ROWS))
+            size = int(np.clip(_BATCH_TOKENS // max(lengths[rows[0]], 1), 1, most))
             yield rows[:size]
             rows = rows[size:]
 

@@ -157,7 +157,7 @@ class Engine:
         """Probabilities ``[record, label]`` and risks ``[record]``, straight from the graph."""
         probabilities = np.empty((len(coded), len(self.labels)), np.float32)
         risk = np.empty(len(coded), np.float32)
-        for rows in coded.batches():
+        for rows in coded.batches(labels=len(self.labels)):
             probabilities[rows], risk[rows] = self.run(["probabilities", "risk"], coded.feed(rows))
         if not (np.isfinite(probabilities).all() and np.isfinite(risk).all()):
             raise UserError("the model's graph gave a result that is not a number")

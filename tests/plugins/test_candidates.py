@@ -94,7 +94,7 @@ def test_adapting_keeps_the_unseen_codes_and_learns_a_new_one(listed, tmp_path):
     assert coded(plugdx_runtime.load(adapted.folder), *asked) == ["X99.1", "mange"]
 
 
-def solved(vocabulary, present, targets, spans=(), known=None):
+def solved(vocabulary, present, targets, spans=(), known=None, patients=()):
     """A decoder, and a function from ``[note, entry]`` to its logits."""
     labels = tuple(map(str, range(targets.shape[1])))
     slot = Slot(width=len(vocabulary) + 2, vocabulary=("-", "?", *vocabulary), labels=labels)
@@ -107,15 +107,19 @@ def solved(vocabulary, present, targets, spans=(), known=None):
     decoder = Candidates(Candidates.Options(steps=150), slot)
     truth = torch.as_tensor(targets).float()
     known = truth >= 0 if known is None else torch.as_tensor(known)
-    decoder.solve([(state(present), Batch(truth, known, None, spans))])
+    decoder.solve([(state(present), Batch(truth, known, None, spans, patients))])
     return lambda matrix: decoder(state(matrix))
 
 
-def test_counts_do_not_give_a_notes_own_labels_away():
-    """Labels that are noise: a scorer that had seen a note in its counts would be sure of some."""
+@pytest.mark.parametrize("visits", [1, 3])
+def test_counts_do_not_give_a_patients_own_labels_away(visits):
+    """The labels are noise, so only a scorer that had met a patient would be sure of some."""
     chance = np.random.default_rng(0)
     present, targets = chance.random((300, 400)) < 0.015, chance.random((200, 30)) < 0.05
-    logits = solved([f"w{n}" for n in range(400)], present[:200], targets)(present[200:])
+    patients, vocabulary = list(range(200)) * visits, [f"w{n}" for n in range(400)]
+    logits = solved(vocabulary, present[patients], targets[patients], patients=patients)(
+        present[200:]
+    )
     assert logits.sigmoid().quantile(0.999) < 0.25
     assert logits.sigmoid().mean() == pytest.approx(0.05, abs=0.015)
 

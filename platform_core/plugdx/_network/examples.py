@@ -37,6 +37,7 @@ class Examples:
     #: Each label's column of the targets.
     _columns: Rows
     _spans: Column | None
+    _patients: Rows
     _order: AskingOrder
 
     @classmethod
@@ -53,6 +54,7 @@ class Examples:
             targets,
             columns,
             records.spans,
+            np.unique(records.patients, return_inverse=True)[1],
             setting.asking_order,
         )
 
@@ -125,12 +127,12 @@ class Examples:
         targets = self._targets[index][:, self._columns]
         spans = () if self._spans is None else self._spans[rows].tolist()
         return Inputs(answers, texts), Batch(
-            targets.nan_to_num(0), ~targets.isnan(), answers, spans
+            targets.nan_to_num(0), ~targets.isnan(), answers, spans, self._patients[rows].tolist()
         )
 
     def chunks(self) -> Iterator[Rows]:
         """Every row once, in batches sized for a pass without gradients."""
-        return self.coded.batches(self.rows)
+        return self.coded.batches(self.rows, len(self._columns))
 
     def batches(self) -> Iterator[tuple[Inputs, Batch]]:
         return map(self.batch, self.chunks())

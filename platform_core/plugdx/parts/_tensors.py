@@ -110,6 +110,8 @@ class Batch:
     """Every numeric and categorical answer, in the order of the loss's ``slot.questions``."""
     spans: Sequence[Sequence[Span]] = ()
     """For each record, the words that its coder marked. Empty without ``data.spans``."""
+    patients: Sequence[int] = ()
+    """For each record, a number that the records of one patient share."""
 
 
 @dataclass(frozen=True)

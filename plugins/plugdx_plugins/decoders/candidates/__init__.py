@@ -56,22 +56,23 @@ class Candidates(Decoder):
     def solve(self, batches: Iterable[tuple[State, Batch]]) -> None:
         """The scorer learns from each fold of the notes as the other folds' counts describe it.
 
-        Counts that held the note, or left out only that note, would give its labels away.
+        Counts that held the note, or left out only that note, would give its labels away. So
+        would another note of the same patient.
         """
         entries = Entries.of(self.slot)
         notes = Notes.of(batches, self.slot, entries)
-        count, order = self._counter(notes, entries), torch.randperm(len(notes)).numpy()
-        examples, missed, exposed = [], *np.zeros((2, len(self.slot.labels)))
-        for fold in range(min(_FOLDS, len(notes), -(-_FOLDS * _ENOUGH_NOTES // len(notes)))):
-            held = notes.take(order[fold::_FOLDS])
-            rate = count(np.delete(order, slice(fold, None, _FOLDS)))
+        count = self._counter(notes, entries)
+        turns = torch.randperm(int(notes.patients.max()) + 1).argsort().numpy()[notes.patients]
+        order = np.argsort(turns, kind="stable")
+        folds, examples = turns[order] % _FOLDS, []
+        missed, exposed = np.zeros((2, len(self.slot.labels)))
+        for fold in np.unique(folds)[: -(-_FOLDS * _ENOUGH_NOTES // len(notes))]:
+            held, rate = notes.take(order[folds == fold]), count(order[folds != fold])
             found, labels, truth = self._examples(held)
             examples.append(found)
-            unproposed = len(held) - held.unknown.sum(axis=0) - np.bincount(labels, None, len(rate))
-            missed += (held.carried.sum(axis=0) - np.bincount(labels, truth, len(rate))) * (
-                rate > 0
-            )
-            exposed += unproposed * rate
+            proposed, right = (np.bincount(labels, weight, len(rate)) for weight in (None, truth))
+            missed += (held.carried.sum(axis=0) - right) * (rate > 0)
+            exposed += (len(held) - held.unknown.sum(axis=0) - proposed) * rate
         if entries.names.nnz:  # few notes may hold no example of a code that is new to the counts
             count(order[:0])
             size, weight = _BY_NAME_ALONE

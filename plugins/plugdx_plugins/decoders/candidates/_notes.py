@@ -19,9 +19,9 @@ _ENDING = 3
 _SIGNS = frozenset("~&#")  # they tell the kinds of entry apart
 
 
-def matrix(cells: Iterable[tuple[int, int]], shape: tuple[int, int]) -> csr_array:
+def _matrix(cells: Iterable[tuple[int, int]], shape: tuple[int, int]) -> csr_array:
     """With a 1 in these cells."""
-    rows, columns = np.array(list(set(cells)), np.int32).reshape(-1, 2).T
+    rows, columns = np.array(list(set(cells)), np.int64).reshape(-1, 2).T
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
 
 
@@ -70,7 +70,9 @@ def _entries(vocabulary: tuple[str, ...], names: tuple[tuple[str, ...], ...]) ->
     columns = _numbered([word[:_BEGINNING] for entry in spelt for word in entry])
     words = csr_array((np.ones(len(columns), np.float32), columns, np.append(0, lengths.cumsum())))
     keys = ((Phrases.for_name(name), label) for label, own in enumerate(names) for name in own)
-    named = matrix(((ids[key], label) for key, label in keys if key in ids), (len(ids), len(names)))
+    named = _matrix(
+        ((ids[key], label) for key, label in keys if key in ids), (len(ids), len(names))
+    )
     loose = np.array([entry[0] == "~" for entry in parts])
     named_words = (named.T @ words > 0).astype(np.float32).tocsr()
     return Entries(ids, loose, lengths, forms, words, named_words, named)
@@ -92,39 +94,36 @@ class Notes:
     unknown: csr_array
     #: ``[note, entry * labels + label]``: a coder marked the entry for the label.
     marked: csr_array
+    #: ``[note]``: patients are numbered as they first appear.
+    patients: Array
 
     @classmethod
     def of(cls, batches: Iterable[tuple[State, Batch]], slot: Slot, entries: Entries) -> Self:
-        places, blocks = {label: place for place, label in enumerate(slot.labels)}, []
+        places = {label: place for place, label in enumerate(slot.labels)}
+        blocks, patients = [], list[int]()
         for state, batch in batches:
             assert state.terms is not None
             values, terms = state.values.cpu().numpy(), state.terms.cpu().numpy()
             rows, at = np.nonzero(values > 0)
-            marks = {
+            marks = (
                 (row, entries.ids[key] * len(places) + places[label])
                 for row, spans in enumerate(batch.spans)
                 for label, text in spans
                 for key in Phrases.for_span(text)
                 if key in entries.ids and label in places
-            }
-            cells = np.array(list(marks), np.int64).reshape(-1, 2).T
-            blocks.append(
-                (
-                    csr_array(
-                        (values[rows, at], (rows, terms[rows, at])), (len(terms), slot.width)
-                    ),
-                    _sparse((batch.targets > 0) & batch.known),
-                    _sparse(~batch.known),
-                    csr_array((np.ones(len(marks)), cells), (len(terms), slot.width * len(places))),
-                )
             )
-        return cls(*(vstack(parts, format="csr") for parts in zip(*blocks, strict=True)))
+            found = csr_array((values[rows, at], (rows, terms[rows, at])), (len(terms), slot.width))
+            truth = _sparse((batch.targets > 0) & batch.known), _sparse(~batch.known)
+            blocks.append((found, *truth, _matrix(marks, (len(terms), slot.width * len(places)))))
+            patients += batch.patients or range(len(patients), len(patients) + len(terms))
+        found, carried, unknown, marked = (vstack(x, "csr") for x in zip(*blocks, strict=True))
+        return cls(found, carried, unknown, marked, _numbered(patients))
 
     def __len__(self) -> int:
-        return int(self.values.shape[0])
+        return len(self.patients)
 
-    def take(self, rows: Array) -> "Notes":
-        return Notes(self.values[rows], self.carried[rows], self.unknown[rows], self.marked[rows])
+    def take(self, rows: Array) -> Self:
+        return type(self)(*(part[rows] for part in vars(self).values()))
 
 
 def _sparse(mask: torch.Tensor) -> csr_array:

@@ -27,7 +27,7 @@ class Scorer(nn.Module):
             "inner": torch.randn(features, hidden) / (3 * features) ** 0.5,
             "inner_bias": torch.zeros(hidden),
             "outer": torch.randn(hidden) / (3 * hidden) ** 0.5,
-            "outer_bias": torch.zeros(()),
+            "outer_bias": torch.tensor(-5.0),  # with nothing to learn from, it assigns nothing
         }.items():
             self.register_buffer(name, first)
 
