@@ -37,12 +37,12 @@ def demo(shell):
 
 
 def test_the_demo_shows_a_consultation_and_a_coded_note_and_tracks_both(demo, shell):
-    for shown in ("p(malignant)", "synthetic test note", "evidence", "Try next"):
+    for shown in ("Malaria rapid test", "synthetic test note", "evidence", "Try next"):
         assert shown in demo
     assert "mlflow.db" in shell("ls")
 
 
-@pytest.mark.parametrize("page", ["questionnaires.md", "notes.md"])
+@pytest.mark.parametrize("page", ["questionnaires.md", "consultations.md", "notes.md"])
 def test_a_tutorial_s_commands_and_code_run(demo, shell, page):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     commands = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)

@@ -23,11 +23,11 @@ from ._planning import Plan, Planner
 from ._rules import is_unseen_choice, refusal
 
 
-def consulting(engine: Engine, gaps: Gaps | None) -> Engine:
+def consulting(engine: Engine, gaps: Gaps | None, warn: bool = True) -> Engine:
     """The engine that a consultation reads with: by default, gaps are ignored where they can be."""
     if gaps or "ignored" in engine.description:
         return engine.reading(gaps or "ignored")
-    if names := selective_questions(engine):
+    if warn and (names := selective_questions(engine)):
         listed = ", ".join(map(repr, names[:5])) + (", ..." if names[5:] else "")
         warnings.warn(
             f"this model learned from who was asked {listed}, so merely asking moves its "
@@ -226,6 +226,8 @@ class Consultation:
     def _plan(self, costs: Mapping[str, float] = {}) -> Plan:
         if self._planned and not costs:
             return self._planned
+        if self._coder.answers and not (self._engine.graphs or self._engine.description["decoded"]):
+            raise UserError("the model has no answer decoder, and so cannot foresee any answer")
         questions = (self._coder.questions[name] for name in self._coder.order)
         closed = np.array([[not any(map(self._is_open, q["columns"])) for q in questions]])
         plan = self._planner.plan(self._coded, closed, costs)

@@ -30,15 +30,16 @@ def gains(engine: Engine, coded: Coded, probabilities: _Array, wanted: _Array) -
         for rows in np.array_split(np.arange(len(coded)), -(-len(coded) // size)):
             feed = {"asked": asked(coder, coded.feed(rows)), "probabilities": probabilities[rows]}
             found[rows] = engine.graphs[GAINS_GRAPH](["gains"], feed)[0]
+        found[:, len(coder.answers) :] = 0
     else:
         given = engine.description["schema"].get("weights", {})
         weights = np.array([given.get(label, 1) for label in engine.labels])
-        entropy = engine.decision.entropy
+        entropy, decoded = engine.decision.entropy, engine.description["decoded"]
+        foreseen = np.array([name in decoded for name in coder.order])
         for row in range(len(coded)):
-            places = np.flatnonzero(wanted[row, : len(coder.answers)])
+            places = np.flatnonzero(wanted[row] & foreseen)
             for place, chances, after in _tried(engine, coded.feed(np.array([row])), places):
                 found[row, place] = (entropy(chances @ after) - chances @ entropy(after)) @ weights
-    found[:, len(coder.answers) :] = 0
     rates = np.array([coder.questions[name]["answer_rate"] for name in coder.order])
     return np.where(wanted, found.clip(min=0) * rates, 0)
 
@@ -94,8 +95,14 @@ def _tried(engine: Engine, feed: Feed, places: _Array) -> Iterator[tuple[int, _A
         return
     names = [engine.coder.order[place] for place in places]
     decoded = decoded_answers(engine, feed, names)
-    for place, name, own in zip(places, names, decoded, strict=True):
-        values, chances = likely_answers(engine.coder.questions[name], own)
-        tried = {key: np.repeat(value, len(values), axis=0) for key, value in feed.items()}
-        tried["answers"][:, place] = values
-        yield place, chances, engine.run(["probabilities"], tried)[0].astype(float)
+    questions = (engine.coder.questions[name] for name in names)
+    values, chances = zip(*map(likely_answers, questions, decoded), strict=True)
+    sizes = list(map(len, values))
+    columns, answers, results = np.repeat(places, sizes), np.concatenate(values), []
+    runs = -(-len(answers) * feed["answers"].size // _BATCH_CELLS)
+    for part in np.array_split(np.arange(len(answers)), runs):
+        tried = {key: np.repeat(value, len(part), axis=0) for key, value in feed.items()}
+        tried["answers"][np.arange(len(part)), columns[part]] = answers[part]
+        results += engine.run(["probabilities"], tried)
+    after = np.split(np.concatenate(results).astype(float), np.cumsum(sizes)[:-1])
+    yield from zip(places, chances, after, strict=True)

@@ -31,7 +31,7 @@ class Planner:
     def __init__(self, engine: Engine) -> None:
         self._engine, coder = engine, engine.coder
         self._questions = [coder.questions[name] for name in coder.order]
-        self._required = np.array([q.get("required", False) for q in self._questions])
+        self.required = np.array([q.get("required", False) for q in self._questions])
         self._is_text = np.arange(len(self._questions)) >= len(coder.answers)
         self.offering = Offering(coder)
         before, _ = engine.score(engine.code({}, 1))
@@ -45,7 +45,7 @@ class Planner:
         found = gains(self._engine, coded, probabilities, offered | offer.waiting)
         found = self.offering.credited(offer, found)
         # Whether a required question applies must be found out too.
-        required = self._required | (offer.best_behind(offer.waiting * self._required * 1.0) > 0)
+        required = self.required | (offer.best_behind(offer.waiting * self.required * 1.0) > 0)
         worth = found / np.array([costs.get(q["name"], q["cost"]) for q in self._questions])
         priority = np.where(required, np.inf, worth - self._is_text)
         priority[~offered] = -np.inf

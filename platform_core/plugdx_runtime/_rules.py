@@ -28,7 +28,7 @@ def refusal(question: QuestionEntry, cell: object) -> str | None:
     """Why a consultation does not take a readable answer, if it does not."""
     low, high = question.get("min"), question.get("max")
     if question["kind"] != "numeric" or not impossible(
-        question, np.float32([Numeric(question).code(cell)[0]])
+        question, np.array([Numeric(question).code(cell)[0]], np.float32)
     ):
         return None
     bounds = (

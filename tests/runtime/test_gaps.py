@@ -7,7 +7,9 @@ import pytest
 
 import plugdx
 import plugdx_runtime
+from plugdx._model.model import open_model
 from plugdx._workflows.demo.clinic import CONFIG, synthetic_visits
+from plugdx._workflows.replay import Replay
 from plugdx_runtime import DataWarning, UserError
 
 CHILD = {"convulsions": "no", "age": 14, "diarrhoea": "no"}
@@ -138,3 +140,39 @@ def test_the_reading_survives_an_export_in_8_bits(clinic, cli, tmp_path):
     ours, theirs = (consulted(model, {**CHILD, "glucose": 5}) for model in (clinic, exported))
     assert theirs.probabilities == pytest.approx(ours.probabilities, abs=0.01)
     assert theirs.gains() == pytest.approx(ours.gains(), abs=0.01)
+
+
+def test_a_replay_asks_what_a_consultation_asks_and_stops_where_it_does(clinic):
+    stored, visits = open_model(clinic).reading_gaps("ignored"), synthetic_visits(12)
+    replayed = Replay(stored.engine, stored.records(stored.read(visits, {}))).until_done()
+    for child, mask in zip(visits.to_dict("records"), replayed, strict=True):
+        visit, asked = clinic.consult(), set()
+        while not visit.done:
+            asked.add(question := visit.suggest()[0])
+            visit.answer(question, child[question])
+            if question not in visit.answers:
+                visit.skip(question)
+        assert asked == set(np.array(stored.engine.coder.order)[mask])
+
+
+def test_a_certificate_for_consultations_is_earned_and_checked_by_replaying(
+    clinic, folder, tmp_path
+):
+    test = folder / "clinic_test.csv"
+    whole, led = (
+        plugdx.certify(clinic, test, tmp_path / str(on), risk=0.3, consultations=on)
+        for on in (False, True)
+    )
+    certificate = led.manifest["certificate"]
+    assert (certificate["consultations"], certificate["gaps"]) == (True, "ignored")
+    assert "a replay cannot show" in certificate["assumption"]
+    assert certificate["observed_error"] > whole.manifest["certificate"]["observed_error"]
+    with pytest.warns(DataWarning):
+        metrics = plugdx.evaluate(led, test, tmp_path / "report", resamples=0)
+    assert metrics["certificate"]["observed_error"] == certificate["observed_error"]
+    replay = metrics["questions_asked"]
+    assert (metrics["gaps"], replay["gaps"]) == ("informative", "ignored")
+    at_five = replay["asked"].index(5)
+    assert replay["suggested"]["brier"][at_five] < replay["random"]["brier"][at_five] - 0.01
+    assert replay["done"]["mean_asked"] < 11
+    assert replay["done"]["auroc"] > replay["suggested"]["auroc"][-1] - 0.015

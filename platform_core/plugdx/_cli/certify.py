@@ -18,6 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--coverage", type=float, help="the least share of differentials that hold the diagnosis"
     )
     parser.add_argument(
+        "--consultations",
+        action="store_true",
+        help="promise it for consultations that ask as the model suggests, not for whole records",
+    )
+    parser.add_argument(
         "--confidence", type=float, default=0.95, help="the chance that this holds (default: 0.95)"
     )
     parser.add_argument(
@@ -42,6 +47,7 @@ def run(arguments: Namespace) -> None:
         risk=arguments.risk,
         precision=arguments.precision,
         coverage=arguments.coverage,
+        consultations=arguments.consultations,
         confidence=arguments.confidence,
         error=arguments.error,
         patient=arguments.patient,

@@ -18,22 +18,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    print("1. MoDN, on the real breast-cancer table that scikit-learn ships\n", flush=True)
+    print("1. MoDN, at a synthetic fever clinic that orders tests on suspicion\n", flush=True)
     from .._workflows.demo import write_demo
     from .._workflows.train import train
 
     folder: Path = arguments.out
     write_demo(folder)
+    clinic = train(folder / "clinic.yaml", folder / "clinic")
+    print_scores({"synthetic test": clinic.manifest["scores"]["test"]})
+    _show_consultation(plugdx_runtime.load(clinic.folder), _rows(folder / "clinic_test.csv"))
+
+    print("\n2. MoDN, on the real breast-cancer table that scikit-learn ships\n", flush=True)
     tumours = train(folder / "breast_cancer.yaml", folder / "breast_cancer")
     print_scores({"test": tumours.manifest["scores"]["test"]})
-    _show_consultation(
-        plugdx_runtime.load(tumours.folder), _first(folder / "breast_cancer_test.csv")
-    )
 
-    print("\n2. DeepTag, on synthetic veterinary notes (far easier than real ones)\n", flush=True)
+    print("\n3. DeepTag, on synthetic veterinary notes (far easier than real ones)\n", flush=True)
     coder = train(folder / "notes.yaml", folder / "notes")
     print_scores({"synthetic test": coder.manifest["scores"]["test"]})
-    _show_note(plugdx_runtime.load(coder.folder), _first(folder / "notes_test.csv"))
+    _show_note(plugdx_runtime.load(coder.folder), _rows(folder / "notes_test.csv")[0])
 
     command = Path(sys.executable).with_name("plugdx")  # under make, it is not on the PATH
     near = command.is_relative_to(Path.cwd()) and command.exists()
@@ -42,28 +44,33 @@ def run(arguments: Namespace) -> None:
     for arguments_ in (
         f"predict {tumours.folder} {folder / 'breast_cancer_test.csv'} --out predictions.csv",
         f"evaluate {coder.folder} {folder / 'notes_test.csv'} --out report",
-        f"consult {tumours.folder}",
+        f"consult {clinic.folder}",
         "ui",
         "init YOUR_FILE.xlsx --targets 'dx_*' --out config.yaml",
     ):
         print(f"  {plugdx} {arguments_}")
 
 
-def _first(path: Path) -> dict[str, str]:
+def _rows(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
-        return next(csv.DictReader(file))
+        return list(csv.DictReader(file))
 
 
-def _show_consultation(model: plugdx_runtime.Model, sample: dict[str, str]) -> None:
-    truth = "malignant" if sample["malignant"] == "1" else "benign"
-    print(f"\nThe exported model chooses its questions about a test sample, which is {truth}:\n")
+def _show_consultation(model: plugdx_runtime.Model, children: list[dict[str, str]]) -> None:
+    child = next(row for row in children if any(row[label] == "1" for label in model.labels))
+    truth = " and ".join(label for label in model.labels if child[label] == "1")
+    print(f"\nThe exported model chooses its questions about a synthetic child with {truth}:\n")
+    worded = {q["name"]: q.get("wording") for q in model.manifest["schema"]["questions"]}
     visit = model.consult()
-    rows = [["(nothing asked yet)", "", visit.probabilities["malignant"]]]
-    for _ in range(5):
-        question = visit.suggest()[0]
-        visit.answer(question, sample[question])
-        rows.append([question, sample[question], visit.probabilities["malignant"]])
-    print_table(["question", "answer", "p(malignant)"], rows)
+    rows = [["(nothing asked yet)", "", *visit.probabilities.values()]]
+    while not visit.done:
+        name = visit.suggest()[0]
+        visit.answer(name, child[name]) if child[name] else visit.skip(name)
+        rows.append(
+            [worded[name] or name, child[name] or "(skipped)", *visit.probabilities.values()]
+        )
+    print_table(["question", "answer", *model.labels], rows)
+    print("\nIt stops there: none of the remaining questions is worth its cost.")
 
 
 def _show_note(model: plugdx_runtime.Model, note: dict[str, str]) -> None:

@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--by", metavar="COLUMN", action="append", default=[], help="also give results by a column"
     )
     _arguments.add_assigned(parser)
+    _arguments.add_gaps(parser, "informative; in replayed consultations, ignored")
     parser.add_argument("--patient", metavar="COLUMN", help="default: as in the model's config")
     parser.add_argument(
         "--consultation",
@@ -38,6 +39,7 @@ def run(arguments: Namespace) -> None:
         patient=arguments.patient,
         consultation=arguments.consultation,
         resamples=arguments.resamples,
+        gaps=arguments.gaps,
         assigned=arguments.assigned,
         **_arguments.reading(arguments),
     )
@@ -49,6 +51,11 @@ def run(arguments: Namespace) -> None:
     print_scores({"all": metrics, **groups})
     if "map" in metrics:
         _print_ranking(metrics)
+    if replay := metrics.get("questions_asked"):
+        print(
+            f"Replayed consultations were done after {replay['done']['mean_asked']:.1f} of "
+            f"{replay['asked'][-1]} questions on average."
+        )
     print(f"Wrote {arguments.out / 'report.html'} and {arguments.out / 'metrics.json'}.")
 
 

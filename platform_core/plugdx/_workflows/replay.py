@@ -16,6 +16,7 @@ from .._records.schema import schema_of
 Mask = NDArray[np.bool_]
 #: As ``suggest()`` chooses; one order for all, by the mean gain at each step; or at random.
 Order = Literal["suggested", "fixed", "random"]
+_FOR_THE_ORDER = 200, 10  # records that choose a fixed order: with a graph of gains, and without
 
 
 class Replay:
@@ -26,30 +27,32 @@ class Replay:
         self._questions = [engine.coder.questions[name] for name in engine.coder.order]
         self.nothing = np.zeros((len(records), len(self._questions)), bool)
 
-    def steps(self, order: Order, given: Mask | None = None) -> Iterator[tuple[Mask, Mask]]:
-        """What has been asked after 0, 1, 2... questions, and which consultations are ``done``."""
+    def steps(self, order: Order, given: Mask | None = None) -> Iterator[Mask]:
+        """What has been asked after 0, 1, 2... questions, whether or not it is ``done``."""
         asked = (self.nothing if given is None else given).copy()
-        draws = np.random.default_rng(0).random(asked.shape)
+        draws, offering = np.random.default_rng(0).random(asked.shape), self._planner.offering
         while True:
-            plan = self._plan(self.engine.code(self._columns(asked), len(asked)), asked)
-            yield asked.copy(), plan.done
-            if not (rows := np.flatnonzero(plan.offered.any(axis=1))).size:
+            yield asked.copy()
+            coded = self._coded(asked)
+            offered = offering.offer(coded, offering.as_one(asked)).offered
+            if not (rows := np.flatnonzero(offered.any(axis=1))).size:
                 return
-            priority = plan.priority
-            if order != "suggested":
-                among = priority.clip(min=0).mean(axis=0) if order == "fixed" else draws
-                priority = np.where(np.isfinite(priority), among, priority)
-            asked[rows, priority[rows].argmax(axis=1)] = True
+            if order == "suggested":
+                priority = self._plan(coded, asked).priority
+            elif order == "fixed":
+                few = np.arange(min(len(asked), _FOR_THE_ORDER[not self.engine.graphs]))
+                plan = self._plan(self._coded(asked, few), asked[few])
+                priority = plan.priority.clip(min=0).mean(axis=0)
+            else:
+                priority = np.where(self._planner.required, np.inf, draws)
+            asked[rows, np.where(offered, priority, -np.inf)[rows].argmax(axis=1)] = True
 
     def until_done(self, given: Mask | None = None) -> Mask:
         """What each consultation has asked when it first is ``done``."""
-        asked, rows = (
-            (self.nothing if given is None else given).copy(),
-            np.arange(len(self.nothing)),
-        )
+        asked = (self.nothing if given is None else given).copy()
+        rows = np.arange(len(asked))
         while len(rows):
-            coded = self.engine.code(self._columns(asked, rows), len(rows))
-            plan = self._plan(coded, asked[rows])
+            plan = self._plan(self._coded(asked, rows), asked[rows])
             rows = rows[~plan.done]
             asked[rows, plan.priority[~plan.done].argmax(axis=1)] = True
         return asked
@@ -63,6 +66,9 @@ class Replay:
         questions = {q.name: q for q in schema_of(self.engine.description).questions}
         answered = [answered_by(questions[name], self.records) for name in self.engine.coder.order]
         return float((asked & ~np.stack(answered, axis=1)).sum() / max(asked.sum(), 1))
+
+    def _coded(self, asked: Mask, rows: NDArray[np.intp] | slice = slice(None)) -> Coded:
+        return self.engine.code(self._columns(asked, rows), len(asked[rows]))
 
     def _plan(self, coded: Coded, asked: Mask) -> Plan:
         """One tick stands for its whole multiple choice, which so counts as one question."""

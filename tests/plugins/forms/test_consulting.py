@@ -91,7 +91,7 @@ def test_a_multiple_choice_is_asked_as_one_and_may_have_no_tick(odk_model):
 def test_a_replay_asks_what_the_record_answers_and_nothing_else(odk_model, submissions):
     stored = open_model(odk_model)
     replay = Replay(stored.engine, stored.records(stored.read(submissions(30, seed=3), {})))
-    *_, (asked, _) = replay.steps("random")
+    *_, asked = replay.steps("random")
     assert replay.unanswered(asked) == 0
     expected = submissions(30, seed=3).loc[:, "years":"card"].drop(columns="bmi").notna()
     assert asked.sum(axis=1).tolist() == expected.sum(axis=1).tolist()

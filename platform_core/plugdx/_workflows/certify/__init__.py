@@ -31,6 +31,7 @@ def certify(
     risk: float | None = None,
     precision: float | None = None,
     coverage: float | None = None,
+    consultations: bool = False,
     confidence: float = 0.95,
     error: Error = "record",
     patient: str | None = None,
@@ -47,6 +48,8 @@ def certify(
         risk: The highest error rate among accepted records.
         precision: The least share of the labels in ``sure`` that are right.
         coverage: The least share of records whose ``differential`` holds their diagnosis.
+        consultations: Make the promise for consultations that follow ``suggest()`` until they
+            are ``done``, by replaying the records, and not for whole records.
         confidence: The chance that the promise holds.
         error: With ``record``, a record is wrong if any of its labels is; with ``label``, by the
             share of its labels that are.
@@ -69,7 +72,14 @@ def certify(
     if unknown := int(np.isnan(records.targets).all(axis=1).sum()):
         message = f"{records.source}: left out {unknown} records whose labels are all unknown"
         warnings.warn(message, DataWarning, stacklevel=2)
-    settings, certificate = issue(promise, Sample.of(stored, records), records.source)
+    if consultations and not stored.pipeline.consults:
+        raise UserError("only a model of the pipeline 'modn' has consultations to certify")
+    sample = Sample.of(stored, records, consultations)
+    settings, certificate = issue(promise, sample, records.source)
+    if consultations:
+        statement = f"In consultations: {certificate['statement']}"
+        terms = {"statement": statement, "consultations": True, "gaps": sample.model.engine.gaps}
+        certificate = {**certificate, **terms}
     earlier = stored.manifest.get("certificate")
     if earlier and (name := made_by(earlier).name) != promise.name:
         message = f"a model makes one promise, so this one replaces its certified {name}"

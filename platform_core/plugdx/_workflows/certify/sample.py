@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plugdx_runtime.internal import consulting
+
 from ..._model.predictor import StoredModel
 from ..._model.scoring import predict_records
 from ..._records.records import Records
 from ..._statistics.coverage import Array
 from ..._statistics.scored import Scored
+from ..replay import Replay
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Sample:
     """What must be true of new records for a promise to carry to them, as sentences."""
 
     @classmethod
-    def of(cls, model: StoredModel, records: Records) -> "Sample":
+    def of(cls, model: StoredModel, records: Records, consultations: bool = False) -> "Sample":
+        """With ``consultations``, a record keeps only the answers that one would have asked for."""
         chance = np.random.default_rng(0)
         rows = chance.permutation(np.flatnonzero(~np.isnan(records.targets).all(axis=1)))
         _, firsts = np.unique(records.patients[rows], return_index=True)
@@ -32,6 +36,12 @@ class Sample:
         assumptions = [
             "New records come from the same source as those used to certify, and are as complete."
         ]
+        if model.pipeline.consults:
+            assumptions.append("They are whole records, not consultations that stop early.")
+        gaps = consulting(model.engine, None, warn=False).gaps if consultations else "informative"
+        model = model.reading_gaps(gaps)
+        if consultations:
+            drawn, assumptions = _replayed(model, drawn)
         if len(drawn) < len(rows):
             assumptions.append("The rate is for one record of each patient.")
         if np.isnan(drawn.targets).any():
@@ -52,3 +62,20 @@ class Sample:
     def unseen(self) -> int:
         """How many labels come last in ``scored`` because the model lacks them."""
         return len(self.scored.labels) - len(self.model.labels)
+
+
+def _replayed(model: StoredModel, records: Records) -> tuple[Records, list[str]]:
+    replay = Replay(model.engine, records)
+    asked = replay.until_done()
+    assumptions = [
+        "New patients come from the same source as those used to certify. Each consultation asks "
+        "the first suggested question at the config's costs, and stops when it is done "
+        f"(after {asked.sum(axis=1).mean():.1f} questions on average)."
+    ]
+    if share := replay.unanswered(asked):
+        assumptions.append(
+            f"The records held no answer to {share:.1%} of the questions asked. "
+            "The promise is for consultations that skip them likewise: a replay cannot show what "
+            "happens once they are answered."
+        )
+    return replay.answering(asked), assumptions

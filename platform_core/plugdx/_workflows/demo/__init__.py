@@ -5,6 +5,7 @@ from pathlib import Path
 from pandas import DataFrame
 from sklearn.datasets import load_breast_cancer
 
+from . import clinic
 from .notes import synthetic_notes
 
 _TUMOURS = """\
@@ -37,8 +38,10 @@ intended_use: A demonstration, trained on synthetic notes.
 
 def write_demo(folder: Path) -> None:
     """Write what is not there yet, so that a config which the user has edited stays."""
-    tumours, notes = _tumours(), synthetic_notes(2000)
+    visits, tumours, notes = clinic.synthetic_visits(2500), _tumours(), synthetic_notes(2000)
     tables = {
+        "clinic.csv": visits[:1500],
+        "clinic_test.csv": visits[1500:],
         "breast_cancer.csv": tumours[114:],
         "breast_cancer_test.csv": tumours[:114],
         "notes_train.csv": notes[:1200],
@@ -47,7 +50,8 @@ def write_demo(folder: Path) -> None:
     }
     files = {name: table.to_csv(index=False, lineterminator="\n") for name, table in tables.items()}
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in (files | {"breast_cancer.yaml": _TUMOURS, "notes.yaml": _NOTES}).items():
+    files |= {"clinic.yaml": clinic.CONFIG, "breast_cancer.yaml": _TUMOURS, "notes.yaml": _NOTES}
+    for name, text in files.items():
         if not (folder / name).exists():
             (folder / name).write_text(text, encoding="utf-8")
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import Scores
+from plugdx_runtime.internal import Engine, Gaps, Scores, consulting
 
 from ..._model.labelled import read_labelled
 from ..._model.model import ModelSource
@@ -43,6 +43,7 @@ def evaluate(
     consultation: str | int | None = None,
     resamples: int = 1000,
     assigned: Source | None = None,
+    gaps: Gaps | None = None,
     **reading: Any,
 ) -> Scores:
     """Write ``metrics.json`` and ``report.html`` to a folder, and return the metrics.
@@ -57,6 +58,8 @@ def evaluate(
             ``out``, and nowhere else.
         resamples: How many the bootstrap draws; 0 for no intervals.
         assigned: A table with the id and one of its codes in each row, if ``data`` has no labels.
+        gaps: The reading of gaps. By default it is ``informative`` for whole records, and
+            ``ignored`` for replayed consultations where the model can.
         reading: How to read a file, as under ``data`` in a config, such as ``sheet``.
 
     >>> plugdx.evaluate("fever", "visits.csv", "report", resamples=0)["auroc"] > 0.8
@@ -71,8 +74,10 @@ def evaluate(
         column: groups_by(table, column, records.patients, missing(column))
         for column in ([by] if isinstance(by, str) else by)
     }
-    visit = None if consultation is None else course(stored, table, records, consultation)
-    metrics = _measure(stored, records, groups, resamples)
+    in_visits = stored.reading_gaps(consulting(stored.engine, gaps, warn=False).gaps)
+    visit = None if consultation is None else course(in_visits, table, records, consultation)
+    whole = stored.reading_gaps(gaps or "informative")
+    metrics = _measure(whole, in_visits.engine, records, groups, resamples)
     for caution in metrics["warnings"]:
         warnings.warn(caution, DataWarning, stacklevel=2)
     logged = for_tracking(metrics, records)
@@ -89,7 +94,11 @@ def evaluate(
 
 
 def _measure(
-    model: StoredModel, records: Records, groups: Mapping[str, Mapping[str, Array]], resamples: int
+    model: StoredModel,
+    in_visits: Engine,
+    records: Records,
+    groups: Mapping[str, Mapping[str, Array]],
+    resamples: int,
 ) -> Scores:
     scored, unseen = predict_records(model.engine, records), len(records.unseen)
     used = in_use(model, scored)
@@ -120,7 +129,7 @@ def _measure(
             continue
         pair = scored.targets[:, place], scored.probabilities[:, place]
         metrics["labels"][label] |= {
-            "threshold": model.manifest["thresholds"][place],
+            "threshold": float(model.engine.thresholds[place]),
             "calibration_curve": calibration_curve(*pair),
             "decision_curve": decision_curve(*pair),
         }
@@ -129,10 +138,13 @@ def _measure(
     known, coded = records.take(judged), None
     if model.pipeline.consults:
         coded = model.engine.code(known.columns, len(known))
-        metrics["questions_asked"] = by_questions_asked(model, known)
+        metrics["questions_asked"] = by_questions_asked(in_visits, known)
+        metrics["gaps"] = model.engine.gaps
     metrics["audit"] = audit(model.schema, known, coded)
-    if "certificate" in model.manifest:
-        metrics["certificate"] = recheck(Sample.of(model, records))
+    if certificate := model.manifest.get("certificate"):
+        metrics["certificate"] = recheck(
+            Sample.of(model, records, bool(certificate.get("consultations")))
+        )
     metrics["warnings"] = list(cautions(model, records, metrics))
     return metrics | {"model_card": model_card(model)}
 

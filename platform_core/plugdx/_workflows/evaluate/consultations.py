@@ -1,89 +1,78 @@
 """MoDN through a consultation: scores against questions asked, and one patient's course."""
 
-from dataclasses import replace
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from plugdx_runtime import UserError
-from plugdx_runtime.internal import Coded, Engine, category, spell
+from plugdx_runtime import Consultation, UserError
+from plugdx_runtime.internal import Engine, Scores, category, spell
 
-from ..._fitting.questions import answered_by
 from ..._model.predictor import StoredModel
+from ..._model.scoring import predict_records
 from ..._records.records import Records
-from ..._statistics.coverage import Array
-from ..._statistics.metrics import scores
+from ..._statistics.curves import calibration_curve
 from ..._tables import Table
+from ..replay import Mask, Order, Replay
 
-_MOST_RECORDS = 2000
-_PROBES = 200  # records on which each question is tried alone
-_COUNTS = 12
+#: With a graph of gains, and without: the model's own then runs for each question of each record.
+_MOST_RECORDS = 1000, 50
+_COUNTS = (0, 1, 2, 3, 5, 7, 10, 15, 20)
+_ORDERS: dict[str, Order] = {"suggested": "suggested", "telling_first": "fixed", "random": "random"}
 
 
-def by_questions_asked(model: StoredModel, records: Records) -> dict[str, Any]:
-    """Scores after each record's first few answers, for two orders of asking.
-
-    Both keep to the config's levels. Neither looks at a label.
-    """
-    chance, engine = np.random.default_rng(0), model.engine
-    records = records.take(chance.permutation(len(records))[:_MOST_RECORDS])
-    questions = model.schema.questions
-    answered = np.stack([answered_by(question, records) for question in questions], axis=1)
-    coded = engine.code(records.columns, len(records))
-    levels = np.array([question.level for question in questions])
-    most = max(answered.sum(axis=1).max(), 1)
-    counts = [0, *np.unique(np.geomspace(1, most, _COUNTS).round().astype(int)).tolist()]
-    orders = {
-        "random": chance.random(answered.shape),
-        "telling_first": -_effects(engine, records, answered) / 2,
+def by_questions_asked(engine: Engine, records: Records) -> Scores:
+    """Replayed consultations: scores after a few questions in three orders, and at ``done``."""
+    most = _MOST_RECORDS[not engine.graphs]
+    replay = Replay(engine, records.take(np.random.default_rng(0).permutation(len(records))[:most]))
+    questions = replay.nothing.shape[1]
+    counts = [count for count in _COUNTS if count < questions]
+    result: Scores = {"records": len(replay.records), "gaps": engine.gaps}
+    result["asked"], whole = [*counts, questions], _scores(replay, ~replay.nothing)
+    for name, order in _ORDERS.items():
+        masks = list(islice(replay.steps(order), counts[-1] + 1))
+        steps = [*(_scores(replay, masks[min(count, len(masks) - 1)]) for count in counts), whole]
+        result[name] = {key: [step[key] for step in steps] for key in whole}
+    asked = replay.until_done()
+    lengths = asked.sum(axis=1)
+    result["done"] = {
+        **_scores(replay, asked),
+        "mean_asked": float(lengths.mean()),
+        "asked": np.bincount(lengths).tolist(),
+        "unanswered": replay.unanswered(asked),
     }
-    result: dict[str, Any] = {"records": len(records), "asked": counts}
-    for order, within_level in orders.items():
-        turns = np.where(answered, levels + within_level, np.inf).argsort(axis=1).argsort(axis=1)
-        steps = []
-        for count in counts:
-            probabilities, _ = engine.score(_only(engine, coded, turns < count))
-            assigned = engine.assigned(probabilities)
-            steps.append(scores(records.targets, probabilities, assigned, model.labels))
-        result[order] = {k: [s[k] for s in steps] for k in ("auroc", "micro_f1", "exact_match")}
     return result
 
 
-def _effects(engine: Engine, records: Records, answered: Array) -> Array:
-    """How far each question's answer, given alone, moves the probabilities on average."""
-    before, effects = engine.score(engine.code({}, 1))[0], np.zeros(answered.shape[1])
-    for place, question in enumerate(engine.coder.questions.values()):
-        if len(rows := np.flatnonzero(answered[:, place])[:_PROBES]):
-            alone = {
-                c: records.columns[c][rows] for c in question["columns"] if c in records.columns
-            }
-            effects[place] = np.abs(engine.score(engine.code(alone, len(rows)))[0] - before).mean()
-    return effects
-
-
-def _only(engine: Engine, coded: Coded, asked: Array) -> Coded:
-    """The same records with only the answers in ``asked [record, question]``."""
-    coder = engine.coder
-    kept = dict(zip(coder.questions, asked.T, strict=True))
-    answers = coded.answers.copy()
-    for place, answer in enumerate(coder.answers):
-        answers[~kept[answer.name], place] = np.nan
-    texts = {}
-    for text in coder.texts:
-        empty, notes = text.code(""), zip(coded.texts[text.name], kept[text.question], strict=True)
-        texts[text.name] = [note if keep else empty for note, keep in notes]
-    return replace(coded, answers=answers, texts=texts)
+def _scores(replay: Replay, asked: Mask) -> Scores:
+    """For one diagnosis, calibration is that of the likeliest; otherwise of every label."""
+    scored = predict_records(replay.engine, replay.answering(asked))
+    found, targets, probabilities = scored.scores(), scored.targets, scored.probabilities
+    kept = {key: found[key] for key in ("auroc", "micro_f1", "exact_match")}
+    kept["brier"] = float(np.nanmean((probabilities - targets) ** 2))
+    if "top1" in found:
+        likeliest = np.arange(len(targets)), probabilities.argmax(axis=1)
+        kept["top1"], targets, probabilities = (
+            found["top1"],
+            targets[likeliest],
+            probabilities[likeliest],
+        )
+    curve = calibration_curve(targets.ravel(), probabilities.ravel())
+    misses = np.abs(np.subtract(curve["predicted"], curve["observed"]))
+    return kept | {"calibration_error": float(np.average(misses, weights=curve["records"]))}
 
 
 def course(model: StoredModel, table: Table, records: Records, wanted: object) -> dict[str, Any]:
     """One record's probabilities before any answer and after each. This is patient data."""
     if not model.pipeline.consults:
         raise UserError("only a model of the pipeline 'modn' has consultations to draw")
-    row, visit = _row(model, table, wanted), model.runtime.consult()
+    row, visit = _row(model, table, wanted), Consultation(model.engine)
     steps = [{"step": "before any answer", "probabilities": visit.probabilities}]
     for question in sorted(model.schema.questions, key=lambda question: question.level):
         for column in (column for column in question.columns if column in records.columns):
-            visit.answer(column, records.columns[column][row])
+            with suppress(UserError):  # an impossible number is a gap
+                visit.answer(column, records.columns[column][row])
             if column in visit.answers:
                 answer = spell(records.columns[column][row])
                 choices = {category(code): text for code, text in question.choices.items()}

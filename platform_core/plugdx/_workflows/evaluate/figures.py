@@ -87,16 +87,25 @@ def _risk_coverage(metrics: Metrics) -> Figure:
 
 @as_svg
 def _questions_asked(asked: Metrics) -> Figure:
-    figure = sheet(3.2)
-    titles = {"auroc": "Mean AUROC", "micro_f1": "Micro-F1", "exact_match": "All labels right"}
-    orders = [("telling_first", "most telling first", BLUE), ("random", "random order", GREY)]
-    for axes, (key, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
-        for order, name, colour in orders:
-            values = np.array(asked[order][key], float)
-            axes.plot(asked["asked"], values, "o-", color=colour, markersize=3.5, label=name)
-        axes.set(title=title, xlabel="Questions asked")
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    figure.axes[0].legend(loc="lower right")
+    figure, done = sheet(3.5), asked["done"]
+    titles = {"top1": "Top-1 accuracy"} if "top1" in done else {"auroc": "Mean AUROC"}
+    titles |= {"brier": "Mean Brier score", "calibration_error": "Calibration error"}
+    orders = {"suggested": ("as suggested", BLUE), "telling_first": ("one fixed order", ORANGE)}
+    *panels, lengths = figure.subplots(1, 4)
+    for axes, (key, title) in zip(panels, titles.items(), strict=True):
+        for order, (name, colour) in {**orders, "random": ("at random", GREY)}.items():
+            *values, whole = np.array(asked[order][key], float)
+            axes.plot(asked["asked"][:-1], values, "o-", color=colour, markersize=3, label=name)
+        axes.axhline(whole, color="black", linestyle=":", linewidth=1, label="every question")
+        axes.plot(done["mean_asked"], np.float64(done[key]), "k*", markersize=9, label="at done")
+        axes.set(title=title)
+    panels[2].set_ylim(0, max(panels[2].get_ylim()[1], 0.1))  # so that noise looks like noise
+    lengths.bar(range(len(done["asked"])), done["asked"], color=BLUE)
+    lengths.set(title="Consultations by length")
+    for axes in figure.axes:
+        axes.set(xlabel="Questions asked")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 
 

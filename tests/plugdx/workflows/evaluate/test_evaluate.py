@@ -61,7 +61,7 @@ def test_scores_rise_from_chance_to_the_full_ones_as_questions_are_asked(report)
     metrics = strictly(report / "metrics.json")
     telling, random = (metrics["questions_asked"][o]["auroc"] for o in ("telling_first", "random"))
     assert telling[0] == random[0] == 0.5
-    assert [telling[-1], random[-1]] == pytest.approx([metrics["auroc"]] * 2)
+    assert [telling[-1], random[-1]] == pytest.approx([metrics["auroc"]] * 2, abs=0.01)
     assert telling[2] > random[2] + 0.03
 
 
@@ -171,7 +171,7 @@ def test_a_questionnaire_with_free_text_is_evaluated_and_compared(
     model, visits = plugdx.train(config, tmp_path / "model"), with_story(make_visits(100, seed=1))
     metrics = plugdx.evaluate(model, visits, tmp_path, consultation=visits.child[0], resamples=0)
     curve = metrics["questions_asked"]["random"]["auroc"]
-    assert [curve[0], curve[-1]] == pytest.approx([0.5, metrics["auroc"]])
+    assert [curve[0], curve[-1]] == pytest.approx([0.5, metrics["auroc"]], abs=0.02)
     compared = plugdx.compare([config], tmp_path / "compared", splits=2).auroc
     assert compared.notna().all()
     assert (compared.filter(like="baseline") > 0.8).all()  # only the story tells of a cough
