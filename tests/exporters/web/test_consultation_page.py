@@ -272,10 +272,10 @@ def test_the_printed_result_is_one_page_with_bars_and_no_controls(finished):
     text, controls = page.inner_text("body"), page.locator(":is(button, input, select):visible")
     bars = page.locator(".bar:visible").evaluate_all("bars => bars.map((x) => x.offsetWidth)")
     assert controls.count() == 0
-    page.evaluate("dispatchEvent(new Event('afterprint'))")
     page.emulate_media(media="screen")
     assert len(bars) == 2 and bars[0] > bars[1] > 0
     assert all(x in text for x in ("=0042", "Likely: dx_malaria", "39.125", "Skipped: age"))
+    assert not finished.restart().page.text_content("#sheet")
 
 
 def test_plugdx_reads_the_saved_row_back(finished, clinic, tmp_path):

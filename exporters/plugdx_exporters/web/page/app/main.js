@@ -39,6 +39,7 @@ function refuse(error) {
 function show(next) {
   view?.close();
   view = next;
+  fill(byId("sheet"));
   return view.draw(main);
 }
 
@@ -49,7 +50,11 @@ function offerUndo(previous) {
 
 function start(model) {
   const View = model.description.pipeline === "modn" ? Consultation : Note;
-  const fresh = () => new View(model, () => offerUndo(null));
+  const entered = () => {
+    offerUndo(null);
+    fill(byId("sheet"));
+  };
+  const fresh = () => new View(model, entered);
   const startOver = () => {
     if (view.entered) offerUndo(view);
     show(fresh());
@@ -64,8 +69,8 @@ function start(model) {
   // The browser may bring the page back from history, perhaps before another person.
   addEventListener("pageshow", (event) => event.persisted && view && startOver());
   addEventListener("beforeunload", (event) => view?.entered && event.preventDefault());
+  // A phone may go on drawing its preview after `afterprint`, so the sheet stays until a change.
   addEventListener("beforeprint", () => fill(byId("sheet"), sheet(view?.summary())));
-  addEventListener("afterprint", () => fill(byId("sheet")));
   return show(fresh());
 }
 
