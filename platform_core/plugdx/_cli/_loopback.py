@@ -12,18 +12,7 @@ from plugdx_runtime import UserError
 _HOST = "127.0.0.1"
 
 
-class LoopbackServer(ThreadingHTTPServer):
-    request_queue_size = 64  # a page asks for all its modules at once
-
-    def __init__(self, folder: Path, port: int) -> None:
-        try:
-            super().__init__((_HOST, port), partial(_Files, directory=str(folder)))
-        except (OSError, OverflowError) as error:
-            raise UserError(f"cannot serve on port {port} ({error}); name another --port") from None
-        self.address = f"http://{_HOST}:{self.server_port}/"
-
-
-class _Files(SimpleHTTPRequestHandler):
+class Files(SimpleHTTPRequestHandler):
     # The system's own table of types can be wrong, and a browser then refuses the scripts.
     extensions_map = {".js": "text/javascript", ".wasm": "application/wasm"}
 
@@ -31,9 +20,12 @@ class _Files(SimpleHTTPRequestHandler):
         with suppress(ConnectionError):  # the tab was closed
             super().handle()
 
+    def is_addressed_here(self) -> bool:
+        """Another site could otherwise read from us, by pointing its own name at this machine."""
+        return self.headers.get("Host", "").rsplit(":", 1)[0] in (_HOST, "localhost")
+
     def send_head(self) -> Any:
-        # Another site could otherwise read the model, by pointing its own name at this machine.
-        if self.headers.get("Host", "").rsplit(":", 1)[0] not in (_HOST, "localhost"):
+        if not self.is_addressed_here():
             return self.send_error(HTTPStatus.FORBIDDEN)
         # The last model served here may have been written in the same second as this one.
         del self.headers["If-Modified-Since"]
@@ -45,3 +37,15 @@ class _Files(SimpleHTTPRequestHandler):
 
     def log_message(self, *_: Any) -> None:
         pass
+
+
+class LoopbackServer(ThreadingHTTPServer):
+    request_queue_size = 64  # a page asks for all its modules at once
+    handler = Files
+
+    def __init__(self, folder: Path, port: int) -> None:
+        try:
+            super().__init__((_HOST, port), partial(self.handler, directory=str(folder)))
+        except (OSError, OverflowError) as error:
+            raise UserError(f"cannot serve on port {port} ({error}); name another --port") from None
+        self.address = f"http://{_HOST}:{self.server_port}/"

@@ -12,6 +12,7 @@ from plugdx_runtime.internal import Keys
 from .._records.assigned import assign_codes, gather_codes
 from .._records.ranges import warn_of_strays
 from .._records.records import Records, read_records, repeats_id
+from .._records.reviewed import audit_rows
 from .._tables import ReadOptions, Table, read_table
 from ..data import Data
 from .model import ModelSource, open_model
@@ -24,8 +25,12 @@ def read_labelled(
     patient: str | None,
     reading: Keys,
     assigned: Source | None = None,
+    fair: bool = False,
 ) -> tuple[StoredModel, Table, Records]:
-    """``patient`` names the column of patients, in place of the one in the model's config."""
+    """``patient`` names the column of patients, in place of the one in the model's config.
+
+    Of a review's file, a ``fair`` sample has only the records that were drawn at random.
+    """
     model = open_model(source)
     table = model.read(data, reading)
     schema = model.schema.model_copy(update={"patient": patient or model.schema.patient})
@@ -35,6 +40,16 @@ def read_labelled(
         codes = read_table(given, ReadOptions(encoding=reading.get("encoding")), [id_, column])
         table = assign_codes(table, [codes], column, id_)
         schema = schema.model_copy(update={"id": id_, "label_column": column})
+    if not (drawn := audit_rows(table)).all():
+        picked = (
+            f"{table.source}: {(~drawn).sum()} of its {len(table)} records were reviewed because "
+            "a model was unsure of them, and hold automatic codes that no one checked"
+        )
+        if fair and not drawn.any():
+            raise UserError(f"{picked}. This takes a random sample, as `review --audit` draws")
+        result = "They are left out" if fair else "Only those with plugdx_audit 1 give fair scores"
+        warnings.warn(f"{picked}. {result}", DataWarning, stacklevel=3)
+        table = table.take(drawn) if fair else table
     table = gather_codes(table, schema)
     if repeats_id(table, schema):
         message = f"{table.source}: the id {schema.id!r} repeats, so each id counts as one patient"

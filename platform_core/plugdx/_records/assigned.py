@@ -10,6 +10,7 @@ from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import category
 
 from .._tables import Table
+from .reviewed import is_reviewed
 from .schema import Schema
 
 _SURELY_ONE = 100  # characters: two patients do not have the same note of this length
@@ -72,6 +73,8 @@ def _owners(table: Table, schema: Schema, column: str) -> NDArray[np.intp] | Non
 def assign_codes(table: Table, assigned: Sequence[Table], column: str, id: str | None) -> Table:
     """The table with a column of the codes that other tables give for its ids.
 
+    A file from ``plugdx review`` keeps its own, which correct those.
+
     Args:
         table: The records, from `read_table`.
         assigned: Tables with the id and a code in each row. A later one wins for an id.
@@ -86,6 +89,8 @@ def assign_codes(table: Table, assigned: Sequence[Table], column: str, id: str |
     """
     if id is None:
         raise UserError("`assigned` is joined on the id, so the config's `data` needs an `id`")
+    if is_reviewed(table):
+        return table
     codes: dict[str, list[str]] = {}
     for given in assigned:
         rows = rows_by_id(given, id, [code_column(given, column, id)], "assigned")

@@ -21,6 +21,7 @@ from plugdx_runtime.internal import NOTHING, Column, category, category_key, dis
 from .._tables import Table, matching, read_table
 from .._tables._table import listed as listed
 from .codes import Spellings
+from .reviewed import read_rejected, refuse_queue
 from .schema import Question, Schema
 from .spans import read_spans
 
@@ -42,6 +43,8 @@ class Records:
     unseen: Mapping[str, NDArray[np.bool_]]
     #: Each record's tuple of the spans that its coder marked, if the file has any.
     spans: Column | None = None
+    #: ``[record, label]``: a coder turned the label down, if the file says so.
+    rejected: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -54,6 +57,7 @@ class Records:
             self.patients[rows],
             {label: has[rows] for label, has in self.unseen.items()},
             None if self.spans is None else self.spans[rows],
+            None if self.rejected is None else self.rejected[rows],
         )
 
     def with_labels(self, labels: Sequence[str]) -> tuple["Records", NDArray[np.intp]]:
@@ -75,7 +79,7 @@ class Records:
         places = {label: place for place, label in enumerate((*labels[:own], *found))}
         targets = np.column_stack([self.targets, more.astype(np.float32)])
         columns = np.array([places.get(label, len(places)) for label in labels])
-        return replace(self, targets=targets, unseen=unseen), columns
+        return replace(self, targets=targets, unseen=unseen, rejected=None), columns
 
     @cached_property
     def digest(self) -> str:
@@ -109,11 +113,13 @@ def _ranked(column: Column) -> tuple[list[tuple[str, int]], NDArray[np.intp]]:
 def read_records(source: Table | DataFrame, schema: Schema) -> Records:
     """Every row of a labelled table."""
     table = source if isinstance(source, Table) else read_table(source, schema.reading)
+    refuse_queue(table)
     columns = read_inputs(table, schema)
     warn_absent(table, schema, columns)
     targets, unseen = _read_labels(table, schema)
     spans = read_spans(table, schema.labels, targets)
-    return Records(table.source, columns, targets, _read_patients(table, schema), unseen, spans)
+    patients, rejected = _read_patients(table, schema), read_rejected(table, schema.labels, targets)
+    return Records(table.source, columns, targets, patients, unseen, spans, rejected)
 
 
 def read_inputs(table: Table, schema: Schema) -> dict[str, Column]:

@@ -6,11 +6,12 @@ from ._options import ReadOptions
 from ._read import read_table, stream_table
 from ._stacked import stack_tables
 from ._table import Table
-from ._write import write_table
+from ._write import check_format, write_table
 
 __all__ = [
     "ReadOptions",
     "Table",
+    "check_format",
     "drafting",
     "matching",
     "read_table",

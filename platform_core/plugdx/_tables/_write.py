@@ -28,9 +28,8 @@ _SHEET_DIGITS = 15
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
-    """Writes frames with the same columns, one at a time. A failure leaves ``path`` as it was."""
-    path = Path(path)
+def check_format(path: Path) -> tuple[str, bool]:
+    """The extension that names the format, and whether the file is zipped."""
     zipped = path.suffix.lower() == ".gz"
     suffix = Path(path.stem if zipped else path.name).suffix.lower()
     if suffix not in _WRITERS or (zipped and suffix in (".xlsx", ".parquet")):
@@ -40,6 +39,12 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
         )
     if path.is_dir():
         raise UserError(f"{path} is a folder. Give the name of a file to write.")
+    return suffix, zipped
+
+
+def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
+    """Writes frames with the same columns, one at a time. A failure leaves ``path`` as it was."""
+    suffix, zipped = check_format(path := Path(path))
     tables = map(_to_arrow, frames)
     first = next(tables, pa.table({}))  # most mistakes in the input show before anything is made
     target = path.resolve()
@@ -52,6 +57,8 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
                         _WRITERS[suffix](chain([first], tables), packed)
                 else:
                     _WRITERS[suffix](chain([first], tables), file)
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave neither the old nor the new
             (drafts / target.name).replace(target)
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror or error}.") from error
@@ -127,6 +134,8 @@ def _write_workbook(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
             raise _too_large_for_excel(f"{_SHEET_CELL:,} characters in a cell")
         text = WriteOnlyCell(sheet, _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
         text.data_type = "s"  # never a formula
+        if not value:  # nor is what someone types there, and a code keeps its last zero
+            text.number_format = "@"
         return text
 
     written = 1

@@ -1,23 +1,25 @@
 """The records that a model leaves open, riskiest first, with what a person needs to decide them."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from plugdx_runtime import DataWarning
-from plugdx_runtime.internal import Column, spell
+from plugdx_runtime import DataWarning, UserError
+from plugdx_runtime.internal import Column, fold, spell
 
 from .._model.predictor import StoredModel
 from .._records.records import read_inputs
+from .._records.reviewed import DECISION, SUGGESTIONS
+from .._records.schema import Schema
 from .._statistics.coverage import Array
-from .._tables import Table, write_table
+from .._tables import Table, check_format, read_table, write_table
 
 Block = tuple[Table, pd.DataFrame]
 #: For one record: label -> (weight in log odds, what to show).
@@ -25,6 +27,9 @@ _Reasons = dict[str, list[tuple[float, str]]]
 
 _SUGGESTIONS, _REASONS = 5, 3
 _LEAST_WEIGHT = 0.05
+_OWN = {"row", "file_row", "risk", "labels", "sure", SUGGESTIONS, "evidence", "flags", DECISION}
+# Excel's cells are limited. A reader trims them, so a note is not cut at a space if it can help it.
+_CELL = re.compile(r".{1,16000}\Z|.{0,15999}\S(?=\S)|.{1,16000}", re.DOTALL)
 _RESTS_ON = {
     "denied": "only denied",
     "family": "only in a relative",
@@ -34,9 +39,8 @@ _RESTS_ON = {
 
 def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterator[Block]:
     """Pass blocks of predictions through, and write their queue after the last of them."""
-    with TemporaryDirectory() as scratch:  # refuse an unknown format before any work
-        write_table([], Path(scratch, path.name))
-    if model.manifest["cutoff"] is None and "sure" not in model.manifest:
+    suffix, _ = check_format(path)
+    if not automates(model):
         message = (
             "the model has no cut-off, so only records with no usable input are queued. "
             "Set one with `plugdx certify`, or with 'cutoff' or 'share' under 'abstention'"
@@ -48,7 +52,13 @@ def queueing(model: StoredModel, blocks: Iterable[Block], path: Path) -> Iterato
         parts.append(_entries(model, table.take(rows), predictions.iloc[rows]))
         yield table, predictions
     queue = pd.concat([part for part in parts if len(part)] or parts)
-    write_table([queue.sort_values("risk", ascending=False, kind="stable")], path)
+    queue = queue.sort_values("risk", ascending=False, kind="stable")
+    write_table([_in_short_cells(queue) if suffix == ".xlsx" else queue], path)
+
+
+def automates(model: StoredModel) -> bool:
+    """Whether it has a rule for what needs no review."""
+    return model.manifest["cutoff"] is not None or "sure" in model.manifest
 
 
 def to_review(predictions: pd.DataFrame) -> Array:
@@ -71,15 +81,55 @@ def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.
         _add_spans(model, columns, reasons)
     ids = [name for name in predictions if name == model.engine.id_output(model.schema.id or "")]
     shown = (*ids, "risk", "labels", "sure")
+    schema = model.schema
+    others = {name: (name,) for name in (schema.patient, *schema.input_columns) if name}
+    others |= {q.name: (q.name, *q.aliases) for q in schema.questions if q.aliases}
+    found = {name: next(filter(None, map(table.find, names)), "") for name, names in others.items()}
     return pd.DataFrame(
         {
             "file_row" if "row" in ids else "row": table._rows,
             **{name: predictions[name].to_numpy() for name in shown if name in predictions},
-            "suggestions": suggestions,
+            SUGGESTIONS: suggestions,
             "evidence": [_evidence(found) for found in reasons],
             "flags": predictions["flags"].to_numpy(),
+            DECISION: "",
+            **{
+                _header(name): table.texts(x)
+                for name, x in found.items()
+                if x and name != schema.id
+            },
         }
     )
+
+
+def _header(column: str) -> str:
+    return f"input_{column}" if fold(column) in _OWN else column
+
+
+def _in_short_cells(queue: pd.DataFrame) -> pd.DataFrame:
+    """A long note goes on in further columns."""
+    for name in queue.columns[queue.columns.get_loc(DECISION) :]:  # type: ignore[misc]
+        parts = [_CELL.findall(x) if isinstance(x, str) else [] for x in queue[name]]
+        if (most := max(map(len, parts), default=0)) > 1:
+            names = [name, *(f"{name} (part {number + 1})" for number in range(1, most))]
+            queue[names] = pd.DataFrame(parts, queue.index)
+    return queue
+
+
+def queued_records(model: StoredModel, queue: Table) -> Table:
+    """The records of a queue, as the file of them had them."""
+    schema, columns = model.schema, {}
+    headers = {name: _header(name) for name in (schema.patient, *schema.input_columns) if name}
+    for name, header in (
+        headers | {x: model.engine.id_output(x) for x in [schema.id] if x}
+    ).items():
+        own = [c for c in queue.columns if re.fullmatch(rf"{re.escape(header)}( \(part \d+\))?", c)]
+        if own:
+            parts = zip(*map(queue.texts, own), strict=True)
+            columns[name] = ["".join(filter(None, cells)) for cells in parts]
+    if columns.keys().isdisjoint(schema.input_columns):
+        raise UserError(f"{queue.source} has none of the columns that this model reads")
+    return read_table(pd.DataFrame(columns, dtype=object))
 
 
 def _suggestions(model: StoredModel, probabilities: Array, flags: Collection[str]) -> str:
@@ -89,17 +139,22 @@ def _suggestions(model: StoredModel, probabilities: Array, flags: Collection[str
     order = np.argsort(-probabilities, kind="stable")
     shown[order[~engine.retired[order]][:_SUGGESTIONS]] = True
 
-    def named(label: str) -> str:
-        return f"{label} {schema.names[label]}" if label in schema.names else label
-
     def entry(place: int) -> str:
         label = model.labels[place]
-        remarks = [text for context, text in _RESTS_ON.items() if f"{context}:{label}" in flags]
-        if label in schema.retired:
-            remarks = ["; ".join(["retired", *map(named, schema.retired[label])])]
-        return f"{named(label)} {probabilities[place]:.0%}" + "".join(f" ({x})" for x in remarks)
+        remarks = "".join(f" ({remark})" for remark in remarks_on(schema, label, flags))
+        return f"{_named(schema, label)} {probabilities[place]:.0%}{remarks}"
 
     return " | ".join(map(entry, order[shown[order]]))
+
+
+def remarks_on(schema: Schema, label: str, flags: Collection[str]) -> list[str]:
+    if label in schema.retired:
+        return ["; ".join(["retired", *(_named(schema, x) for x in schema.retired[label])])]
+    return [text for context, text in _RESTS_ON.items() if f"{context}:{label}" in flags]
+
+
+def _named(schema: Schema, label: str) -> str:
+    return f"{label} {schema.names[label]}" if label in schema.names else label
 
 
 def _evidence(reasons: _Reasons) -> str:

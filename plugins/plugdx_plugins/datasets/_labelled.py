@@ -155,8 +155,8 @@ class Labelled(Dataset):
         options = self.options
         if isinstance(reading.missing, dict):
             train.select(list(reading.missing), "missing")
-        # A row that the page saved holds a model's result, which would give the labels away.
-        saved = [column for column in train.columns if column.startswith("plugdx_")]
+        # What the page or a review wrote beside a record would give its labels away.
+        saved = [c for c in train.columns if c.startswith("plugdx_") or c == "coded_spans"]
         saved = [column for column in saved if column not in (options.id, options.patient)]
         ignored = list(dict.fromkeys([*train.select(options.exclude, "exclude"), *saved]))
         id_, patient = _one(train, options.id, "id"), _one(train, options.patient, "patient")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,10 +47,20 @@ Sources = Annotated[
 
 def read_rows(source: Path | DataFrame, reading: ReadOptions, expect: Collection[str]) -> Table:
     """Without its empty rows."""
+    if _is_from_review(source):  # it is as plugdx wrote it, whatever the files beside it are like
+        reading = reading.model_copy(update=dict.fromkeys(("encoding", "delimiter", "columns")))
     table = read_table(source, reading, expect)
     if not len(table):
         raise UserError(f"{table.source} has a header but no records")
     return table.take(~table.blank) if table.blank.any() else table
+
+
+def _is_from_review(source: Path | DataFrame) -> bool:
+    with suppress(OSError):
+        if isinstance(source, Path) and source.is_file():
+            with source.open("rb") as file:
+                return b"plugdx_audit" in file.readline(2**20)
+    return False
 
 
 def latest(tables: Sequence[Table], id: str | None, inputs: Sequence[str]) -> Table:

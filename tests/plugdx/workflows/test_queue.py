@@ -61,7 +61,8 @@ def test_a_code_that_rests_on_a_denial_says_so_and_quotes_the_denial(literal_cod
 def test_without_a_cutoff_the_queue_is_empty_and_says_why(modn_model, make_visits, queued):
     _, queue, errors = queued(modn_model, make_visits(10, seed=1), None)
     assert queue.empty
-    assert list(queue) == ["row", "child", "risk", "labels", "suggestions", "evidence", "flags"]
+    own = ["row", "child", "risk", "labels", "suggestions", "evidence", "flags", "decision"]
+    assert list(queue) == [*own, "temp", "age", "cough", "rdt", "noise"]
     assert "plugdx certify" in errors
 
 

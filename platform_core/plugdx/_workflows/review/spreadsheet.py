@@ -1,0 +1,68 @@
+"""Reads the decisions that coders wrote in a spreadsheet queue."""
+
+import re
+
+from plugdx_runtime import UserError
+from plugdx_runtime.internal import fold
+
+from ..._model.predictor import StoredModel
+from ..._records.reviewed import DECISION
+from ..._tables import Table
+from ..queue import queued_records
+from .code_search import CodeSearch
+from .file import Decisions, ReviewedFile, codes
+
+_ADVICE = "Write ok, none, the right codes (A; B), or changes to the model's (ok; -A; +B)"
+
+
+def read_back(model: StoredModel, queue: Table, file: ReviewedFile, search: CodeSearch) -> int:
+    """Add every row that has a decision to the file, or none if one is unclear. Gives how many."""
+    own = queue.select([DECISION, "labels"], "a queue")
+    sure = queue.texts(column) if (column := queue.find("sure")) else [None] * len(queue)
+    records, rows = file.records(queued_records(model, queue)), []
+    for place, (cell, labels) in enumerate(zip(*map(queue.texts, own), strict=True)):
+        if not cell:
+            continue
+        given = tuple(search.find(code) or code for code in codes(labels or ""))
+        try:
+            accepted = _accepted(cell, given, search)
+            if model.schema.exclusive and len(accepted) != 1:
+                raise UserError("a record has exactly one diagnosis")
+        except UserError as error:
+            raise UserError(f"{queue.where(place, own[0])}: {error}. {_ADVICE}") from None
+        before = file.decisions(file.key(records[place])) or Decisions()
+        decisions = Decisions(
+            accepted=tuple(accepted),
+            rejected=tuple({*given, *before.rejected} - accepted),
+            spans=tuple(span for span in before.spans if span.label in accepted),
+        )
+        rows.append(file.row(records[place], decisions, sure[place] or "", audit=False))
+    if not rows:
+        raise UserError(f"{queue.source} has nothing in its column {DECISION!r}. {_ADVICE}")
+    file.add(*rows)
+    return len(rows)
+
+
+def _accepted(cell: str, given: tuple[str, ...], search: CodeSearch) -> set[str]:
+    def known(code: str) -> str:
+        if label := search.find(code.strip()):
+            return label
+        raise UserError(f"{code.strip()!r} is no code that the model or --codes has")
+
+    cell = cell.lstrip("'")
+    parts = [cell] if search.find(cell) else re.split(r"[|;\n]", cell)
+    items = [
+        x.strip() for p in parts for x in ([p] if search.find(p.strip(" +-")) else p.split(","))
+    ]
+    items = [item for item in items if item]
+    words = {fold(item) for item in items if not search.find(item)} & {"ok", "none"}
+    changes = [item for item in items if item[0] in "+-" and not search.find(item)]
+    whole = {known(x) for x in items if x not in changes and fold(x) not in words}
+    if not items or bool(whole) + ("none" in words) + bool(changes or "ok" in words) > 1:
+        raise UserError(f"{cell!r} can be read in two ways")
+    if whole or "none" in words:
+        return whole
+    removed = {known(change[1:]) for change in changes if change[0] == "-"}
+    if absent := removed - {*given}:
+        raise UserError(f"the model did not give {min(absent)!r}, so it cannot be taken away")
+    return {*map(known, given)} - removed | {known(x[1:]) for x in changes if x[0] == "+"}

@@ -1,0 +1,87 @@
+"""What the page shows of a note: its text, and the model's codes with their evidence."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from plugdx_runtime.internal import ABSENT, Column, evidence, spell
+
+from ..._model.predictor import StoredModel
+from ..queue import remarks_on
+
+_RUNNERS_UP, _LEAST_LIKELY = 5, 0.05
+_FLAGS = {
+    "cut": "This note is too long, so the model read only its beginning.",
+    "unfamiliar": "The model knows too few of this note's words.",
+    "no_input": "The model found nothing to go on in this note.",
+    "nothing_learned": "This model learned nothing from its training data.",
+}
+
+
+class Evidence(TypedDict):
+    column: str
+    start: int
+    end: int
+    context: str
+
+
+class Suggestion(TypedDict):
+    label: str
+    probability: float
+    #: Whether the model gives the label. A coder must decide those, and may leave the others.
+    assigned: bool
+    remarks: list[str]
+    evidence: list[Evidence]
+
+
+class Suggested(NamedTuple):
+    fields: dict[str, str]
+    suggestions: list[Suggestion]
+    cautions: list[str]
+    probabilities: dict[str, float]
+
+
+def suggest(model: StoredModel, columns: Mapping[str, Column]) -> Suggested:
+    """For the columns of one note."""
+    engine, record = model.engine, {name: cells[0] for name, cells in columns.items()}
+    coded = engine.code(columns, 1)
+    flags = engine.predictions(coded, columns, top=1)["flags"][0].split("|")
+    scores = engine.score(coded)[0]
+    given, probabilities = engine.given(coded, scores)[0], scores[0]
+    order = np.argsort(-probabilities, kind="stable")
+    likely = (probabilities >= _LEAST_LIKELY) & ~given & ~engine.retired & coded.usable[0]
+    shown = np.append(order[given[order]], order[likely[order]][:_RUNNERS_UP])
+    lenient = copy(engine)  # evidence is found for what an engine assigns
+    lenient.thresholds = np.where(np.isin(np.arange(len(given)), shown), 0, 2).astype(np.float32)
+    spans = evidence(lenient, record)
+    suggestions: list[Suggestion] = [
+        {
+            "label": (label := model.labels[place]),
+            "probability": float(probabilities[place]),
+            "assigned": bool(given[place]),
+            "remarks": remarks_on(model.schema, label, flags),
+            "evidence": [
+                {
+                    "column": x["column"],
+                    "start": x["start"],
+                    "end": x["end"],
+                    "context": x["context"],
+                }
+                for x in spans.get(label, ())
+            ],
+        }
+        for place in shown.tolist()
+    ]
+    cautions = []
+    for kind, _, subject in (flag.partition(":") for flag in flags if flag):
+        if kind == "retired":
+            cautions.append(
+                f"The model would give {subject} ({remarks_on(model.schema, subject, ())[0]})."
+            )
+        elif kind not in ABSENT:
+            cautions.append(_FLAGS.get(kind, f"This note is flagged as {kind}."))
+    fields = {name: x if isinstance(x, str) else spell(x) for name, x in record.items()}
+    by_label = dict(zip(model.labels, probabilities.tolist(), strict=True))
+    return Suggested(fields, suggestions, cautions, by_label)
