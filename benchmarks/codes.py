@@ -65,7 +65,9 @@ def measure(data: Path, task: str, scratch: Path) -> dict[str, str]:
 
     model, test = plugdx_runtime.load(scratch / task, threads=1), notes(data, task, "test")
     records, truths = test[["text"]].to_dict("records"), [set(x.split("|")) for x in test.labels]
-    rows, start = model.predict(records, top=_RANKED), time.process_time()
+    start = time.process_time()
+    rows = model.predict(records, top=_RANKED)
+    in_bulk, start = (time.process_time() - start) / len(rows), time.process_time()
     for record in records[:50]:
         model.predict([record], top=10)
     each = (time.process_time() - start) / 50
@@ -83,7 +85,7 @@ def measure(data: Path, task: str, scratch: Path) -> dict[str, str]:
         ),
         "CPU seconds": f"{seconds:.0f}",
         "Peak GB": f"{peak:.2f}",
-        "ms a note": f"{1000 * each:.1f}",
+        "ms a note, alone / in bulk": f"{1000 * each:.0f} / {1000 * in_bulk:.0f}",
     }
 
 

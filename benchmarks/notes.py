@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from _notes import Corpus, NbSvm
 from sklearn.metrics import roc_auc_score
 
@@ -122,25 +121,6 @@ def without(note: str, spans: list[tuple[int, int]]) -> str:
     return "".join(" " if place in gone else letter for place, letter in enumerate(note))
 
 
-def codes(data: Path, scratch: Path) -> Rows:
-    """The default on CodiEsp's full codes: micro / macro F1 over those seen in training"""
-    full = pd.read_csv(data / "codiesp_en" / "full_codes.csv", index_col="id").codes
-    for split, notes in Corpus.read(data / "codiesp_en").splits.items():
-        notes.assign(labels=notes.id.map(full)).to_csv(scratch / f"{split}.csv", index=False)
-    corpus = Corpus.read(scratch)
-    config, test, start = corpus.config(), corpus.splits["test"], time.process_time()
-    del config["data"]["hierarchy"]
-    model = plugdx.train(config, scratch / "codes")
-    seconds = time.process_time() - start
-    yield {
-        "Codes": len(corpus.labels),
-        "NB-SVM, words": corpus.f1(NbSvm(corpus, pairs=False).assign(test)),
-        "plugdx": corpus.f1(corpus.marks(model.predict(test).labels)),
-        "CPU seconds to train": f"{seconds:.0f}",
-        "Graph, MB": megabytes(scratch / "codes"),
-    }
-
-
 def timing(data: Path, scratch: Path) -> Rows:
     """Training on Ohsumed, each in a new process, from the files to a model, imports left out"""
     measured = {}
@@ -195,7 +175,7 @@ def megabytes(model: Path) -> str:
 
 
 SECTIONS = {
-    s.__name__: s for s in (default, pretrained, transformer, paper, evidence, codes, timing, step)
+    s.__name__: s for s in (default, pretrained, transformer, paper, evidence, timing, step)
 }
 
 

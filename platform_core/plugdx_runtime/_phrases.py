@@ -90,7 +90,7 @@ class PhraseFinder:
             self._totals[found] += self._weights[stem]
 
     def knows(self, word: str) -> bool:
-        return _stem(word) in self._ids or _stem(word) in self._weights
+        return (stem := _stem(word)) in self._ids or stem in self._weights
 
     def find(self, read: Iterable[str]) -> dict[int, float]:
         note = sentences(read)
@@ -115,18 +115,16 @@ class PhraseFinder:
             place += len(sentence) + _WINDOW
         if not stems:
             return {}
-        whole = np.zeros_like(self._totals)
-        for stem in until:
-            whole[self._holders[stem]] += self._weights[stem]
-        possible = whole >= _LEAST_SHARE * self._totals
-        held = {stem: self._holders[stem][possible[self._holders[stem]]] for stem in until}
-        sizes = [len(held[stem]) for stem in stems]
-        entries = np.tile(np.concatenate([held[stem] for stem in stems]), 2)
-        weights = np.repeat([self._weights[stem] for stem in stems], sizes)
-        places = np.concatenate([np.repeat(falls, sizes), np.repeat(rises, sizes)])
+        holders = [self._holders[stem] for stem in stems]
+        entries, hit = np.concatenate(holders), np.arange(len(stems)).repeat([*map(len, holders)])
+        weights = np.array([self._weights[stem] for stem in stems])[hit]
+        possible = np.bincount(entries, weights)[entries] >= _LEAST_SHARE * self._totals[entries]
+        entries, weights, hit = np.tile(entries[possible], 2), weights[possible], hit[possible]
+        places = np.concatenate([np.array(falls)[hit], np.array(rises)[hit]])
         order = np.argsort(entries * place + places, kind="stable")  # a fall before a rise
         sums = np.concatenate([-weights, weights])[order].cumsum()
-        found, firsts = np.unique(entries[order], return_index=True)
+        firsts = np.flatnonzero(np.diff(entries[order], prepend=-1))
+        found = entries[order[firsts]]
         shares = np.maximum.reduceat(sums, firsts) / self._totals[found]
         kept = shares >= _LEAST_SHARE
         return dict(zip(found[kept].tolist(), shares[kept].tolist(), strict=True))

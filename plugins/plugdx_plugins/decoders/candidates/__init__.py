@@ -34,7 +34,7 @@ class Candidates(Decoder):
 
     needs = frozenset({"sparse"})
     shares = True
-    defaults: ClassVar = {"copies": 2, "refit": True}
+    defaults: ClassVar = {"copies": 1, "refit": True}
 
     bias: Tensor  # [label + 1]: the logit of a label that no phrase of the note proposes
 
@@ -86,7 +86,7 @@ class Candidates(Decoder):
             self.scorer.fit(features, truths, weights, self.options.steps)
         share = (missed.sum() + 0.5) / (exposed.sum() + 1)  # of a label's rate, when unproposed
         chance = share * (missed + 2) / (share * exposed + 2) * (rate + 0.2 / len(notes))
-        self.bias[:-1] = torch.from_numpy(chance).logit(1e-7).clamp(max=4)
+        self.bias[:-1] = torch.from_numpy(chance).logit(1e-7).clamp(max=4).to(self.bias)
 
     def _counter(self, notes: Notes, entries: Entries) -> Callable[[Array], Array]:
         """A function that fills the finder's tables from some rows, and gives each label's rate."""

@@ -169,5 +169,5 @@ def _sums(values: Tensor, groups: Tensor, like: Tensor) -> Tensor:
 
 
 def _fill(table: Tensor, *columns: Array) -> None:
-    values = torch.from_numpy(np.rint(np.column_stack(columns)))
+    values = torch.from_numpy(np.rint(np.column_stack(columns))).to(table)
     table.zero_()[: len(values)] = values if table.ndim > 1 else values[:, 0]
