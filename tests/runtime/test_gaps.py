@@ -176,3 +176,20 @@ def test_a_certificate_for_consultations_is_earned_and_checked_by_replaying(
     assert replay["suggested"]["brier"][at_five] < replay["random"]["brier"][at_five] - 0.01
     assert replay["done"]["mean_asked"] < 11
     assert replay["done"]["auroc"] > replay["suggested"]["auroc"][-1] - 0.015
+
+
+@pytest.mark.filterwarnings("ignore::plugdx.DataWarning")
+def test_the_reading_survives_a_site_that_never_tests_and_has_news(clinic, tmp_path):
+    site = synthetic_visits(300).drop(columns="glucose").rename(columns={"malaria": "mal"})
+    site["rash"] = site["measles"] = (site.index % 5 == 0).astype(int)
+    site.to_csv(tmp_path / "site.csv", index=False)
+    targets = ["mal", "pneumonia", "dehydration", "measles"]
+    data = {"type": "table", "train": str(tmp_path / "site.csv"), "id": "visit", "targets": targets}
+    config = {"data": data, "mapping": {"mal": "malaria"}, "folds": 2, "answer_decoder": None}
+    plugdx.adapt(clinic.folder, {**config, "training": {"min_steps": 40}}, tmp_path / "adapted")
+    adapted = plugdx.load(tmp_path / "adapted")
+    assert adapted.manifest["schema"]["names"]["mal"] == "Malaria"
+    assert consulted(adapted, {"convulsions": "yes"}).alerts == ["convulsions"]
+    before, after = (consulted(adapted, {"diarrhoea": "yes", **x}) for x in ({}, {"glucose": 5}))
+    assert after.probabilities == pytest.approx(before.probabilities, abs=0.1)
+    assert adapted.consult().gains()["rash"] > 0.3

@@ -9,6 +9,7 @@ from .._network.latent_classes import LatentClasses
 
 _ROUNDS = 10
 _CLASS_PRIOR = 3.0  # records' worth of its case's frequencies that each class starts with
+_FEWEST = 5  # the answers of fewer records than this would be those of a patient
 PARTS = 5
 
 
@@ -52,7 +53,8 @@ def _estimate(classes: LatentClasses, counts: Tensor, sizes: Tensor) -> None:
         sums = values.new_zeros(*values.shape[:-1], classes.questions)
         return sums.index_add_(-1, classes.owner, values).index_select(-1, classes.owner)
 
-    cases = counts.sum(dim=2, keepdim=True)
+    cases = counts.sum(dim=2, keepdim=True) * (sizes.sum(dim=2) >= _FEWEST)[..., None, None]
+    answered, counts = totals(counts), counts * (sizes >= _FEWEST).unsqueeze(3)
     records = totals(cases)
     everyone = cases.sum(dim=1, keepdim=True) + 0.5
     everyone = everyone / totals(everyone)
@@ -68,5 +70,5 @@ def _estimate(classes: LatentClasses, counts: Tensor, sizes: Tensor) -> None:
     together = (weights * of_class).sum(dim=2, keepdim=True) / weights.sum(dim=2, keepdim=True)
     of_class *= of_case / together  # or the classes would bring the chance differences back
     classes.chances.copy_(of_class / totals(of_class))
-    classes.counts.copy_(counts)
+    classes.counts.copy_(classes.chances * answered)
     classes.sizes.copy_(sizes)

@@ -36,7 +36,7 @@ class LatentClasses(nn.Module):
     low: Tensor
     high: Tensor
     chances: Tensor  # [contest, case, class, bin]; a question's bins sum to 1
-    counts: Tensor  # of the same shape: what they were estimated from
+    counts: Tensor  # the same, times the records that answered: where adapting starts
     sizes: Tensor  # [contest, case, class]: records
 
     def __init__(

@@ -10,7 +10,7 @@ Floats = NDArray[np.float32]
 Sources = NDArray[np.intp]
 
 _FALSE_ALARMS = 0.01  # for a whole table whose gaps are random
-_DONORS = 400
+_DONORS = 256
 _LABEL_DISTANCE = 8  # the log odds against a donor, for each label that differs
 
 
@@ -26,11 +26,11 @@ def asked_selectively(answered: Mask, applies: Mask, targets: Floats) -> Mask:
     return np.asarray(chance.min(axis=1) * max(tests, 1) < _FALSE_ALARMS)
 
 
-def selection_strength(answered: Mask, applies: Mask, targets: Floats) -> float:
-    """The largest log odds ratio between being asked and a label, less what chance would give."""
-    seen = _tables(answered, applies, targets) + 0.5
-    ratios = np.log(seen[0, 0] * seen[1, 1] / (seen[0, 1] * seen[1, 0]))
-    return float(np.sqrt((ratios**2 - 9 * (1 / seen).sum(axis=(0, 1))).max(initial=0)))
+def log_odds_of_asking(answered: Mask, applies: Mask, targets: Floats) -> tuple[Floats, Floats]:
+    """``[question, label]``: the log odds ratio of being asked, and its standard error."""
+    seen = (_tables(answered, applies, targets) + 0.5).astype(np.float32)
+    ratios = np.log(seen[0, 0] / seen[0, 1] * seen[1, 1] / seen[1, 0])
+    return ratios, np.sqrt((1 / seen).sum(axis=(0, 1)))
 
 
 def _tables(answered: Mask, applies: Mask, targets: Floats) -> NDArray[np.float64]:

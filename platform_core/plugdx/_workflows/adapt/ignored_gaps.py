@@ -5,7 +5,7 @@ import torch
 
 from ..._network.blueprint import Setting
 from ..._network.examples import Examples
-from ..._network.ignored_gaps import IgnoredGaps, in_graph_order
+from ..._network.ignored_gaps import STAGES, IgnoredGaps, in_graph_order
 from ..._network.latent_classes import bin_edges
 from ..._records.schema import Schema
 
@@ -27,8 +27,7 @@ def extended(old: IgnoredGaps, received: Schema, adapted: Schema) -> IgnoredGaps
     for name in ("prior", "slopes", "thresholds"):
         getattr(new, name)[:labels] = getattr(old, name)
     new.importance[places], new.selective[places] = old.importance, old.selective
-    stages = len(new.shifts) - len(names)
-    new.shifts[[*range(stages), *(stages + place for place in places)], :labels] = old.shifts
+    new.shifts[[*range(STAGES), *(STAGES + place for place in places)], :labels] = old.shifts
     new.usual.copy_(old.usual)
     new.redundancy.copy_(old.redundancy)
     return new

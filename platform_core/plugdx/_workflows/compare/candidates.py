@@ -51,9 +51,9 @@ class Candidate:
         return train, self.valid.take(kept) if kept.any() else None, test
 
     def predict(self, train: Records, valid: Records | None, test: Records) -> Scored:
-        return predict_records(
-            fit(self.recipe, self.data.schema, train, valid).engine, replace(test, unseen={})
-        )
+        config = self.recipe.config.model_copy(update={"gaps": "informative"})  # all that is scored
+        fitted = fit(replace(self.recipe, config=config), self.data.schema, train, valid)
+        return predict_records(fitted.engine, replace(test, unseen={}))
 
 
 def read_candidates(
