@@ -41,7 +41,6 @@ PEERS = {
 }
 FOREST_ROWS = 10_000  # a forest takes minutes for each fold of a larger table
 THINNED_COPIES = 4
-ASKED = 10
 SCORED_ROWS = 100_000
 
 
@@ -93,30 +92,6 @@ def epoct(bench: Bench) -> None:
                 [auroc(truth, whole), paper_f1(truth, whole), auroc(truth, predict(half))]
             ]
     show(["e-POCT", "AUROC", "Macro F1 at 0.5", "AUROC, half the answers hidden"], rows)
-
-
-def consultations(bench: Bench) -> None:
-    """The two folds of the first halving, so that every child is consulted once."""
-    table, rows, chance = bench.epoct, defaultdict(list), np.random.default_rng(0)
-    orders = {
-        "`suggest()`": lambda visit, left: next(q for q in visit.suggest() if q in left),
-        "Random": lambda visit, left: chance.choice(list(left)),
-    }
-    for model, _, test in islice(bench.folds(table), 2):
-        children = [row.dropna().to_dict() for _, row in test[table.questions].iterrows()]
-        for name, choose in orders.items():
-            courses = np.array([consult(model, child, choose) for child in children])
-            rows[name] += [[auroc(test[table.targets], step) for step in courses.swapaxes(0, 1)]]
-    show(["AUROC after this many questions", *map(str, range(1, ASKED + 1))], rows)
-
-
-def consult(model: plugdx.Model, child: Mapping[str, Any], choose: Callable) -> list[list[float]]:
-    visit, left, course = model.consult(), dict(child), []
-    for _ in range(ASKED):
-        question = choose(visit, left)
-        visit.answer(question, left.pop(question))
-        course.append(list(visit.probabilities.values()))
-    return course
 
 
 def other_table(name: str, bench: Bench) -> None:
@@ -209,7 +184,7 @@ def show(header: Sequence[str], rows: Mapping[str, list[list[float]]], digits: i
 
 
 def main() -> None:
-    sections = {run.__name__: run for run in (epoct, consultations, paper, timing)}
+    sections = {run.__name__: run for run in (epoct, paper, timing)}
     sections |= {name: partial(other_table, name) for name in TABLES[1:]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

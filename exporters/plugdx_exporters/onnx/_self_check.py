@@ -28,6 +28,12 @@ def differences(model: plugdx_runtime.Model, vectors: Mapping[str, Any]) -> Iter
             expected.pop("sure", None)
         if cutoff is not None and abs(expected["risk"] - cutoff) <= tolerance:
             del expected["abstain"]
+        for key, value in case.get("consultation", {}).items():
+            if (
+                abs((own := model.predict([case["record"]], gaps="ignored")[0][key]) - value)
+                > tolerance
+            ):
+                yield f"case {number}, {key} in a consultation: expected {value!r}, found {own!r}"
         for found in (batched, *model.predict([case["record"]])):
             for key, value in expected.items():
                 is_close = isinstance(value, float) and abs(found[key] - value) <= tolerance

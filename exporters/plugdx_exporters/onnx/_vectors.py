@@ -14,7 +14,7 @@ _AWKWARD_TEXT = "Fie\N{COMBINING GRAVE ACCENT}vre 38,5 °C; 5 µg/kg — İleus?
 def vectors_for(model: Model) -> dict[str, Any]:
     records = synthetic_records(model, _RECORDS)
     records.append(_awkward(model, records[1]))
-    cases = [
+    cases: list[dict[str, Any]] = [
         {
             "record": record,
             "inputs": {
@@ -28,6 +28,10 @@ def vectors_for(model: Model) -> dict[str, Any]:
         }
         for record, prediction in zip(records, model.predict(records), strict=True)
     ]
+    if "ignored" in model.manifest:
+        for case, prediction in zip(cases, model.predict(records, gaps="ignored"), strict=True):
+            numbers = ("risk", *(f"p_{label}" for label in model.labels))
+            case["consultation"] = {key: round(prediction[key], 7) for key in numbers}
     return {"synthetic": True, "tolerance": _TOLERANCE, "cases": cases}
 
 
