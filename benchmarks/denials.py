@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from plugdx_runtime._mentions import Marker, builtin_cues
+from plugdx_runtime._text.mentions import Marker, builtin_cues
 
 
 def marked_findings(data: Path) -> pd.DataFrame:

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ._answers import Column
-from ._mentions import ABSENT
 from ._notes import Note, Notes, Scorer, Trial
-from ._tokens import is_word
+from ._questions.answers import Column
+from ._text.mentions import ABSENT
+from ._text.tokens import is_word
 
 _MOST_LEFT = 0.5  # of a label's probability, once those words are blanked
 _RECORDS = 128  # marked at one time

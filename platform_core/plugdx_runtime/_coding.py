@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
-from ._answers import Categorical, Column, Numeric
-from ._branching import Branching, Followed
 from ._entries import QuestionEntry
-from ._reading import reading_once
-from ._rules import dangerous, impossible
-from ._text import CodedText, TextCoder
+from ._questions.answers import Categorical, Column, Numeric
+from ._questions.branching import Branching, Followed
+from ._questions.rules import dangerous, impossible
+from ._text.coder import CodedText, TextCoder
+from ._text.reading import reading_once
 
 Feed = dict[str, NDArray[Any]]
 Rows = NDArray[np.intp]

@@ -12,20 +12,20 @@ from numpy.typing import NDArray
 
 from . import _cells
 from ._absent import absent_flags
-from ._answers import BadCell, Column
 from ._certificate import certified_gaps, sure_labels
 from ._coding import Coded, Coder
 from ._entries import Description, Record
 from ._errors import DataWarning, UserError
 from ._gaps import IGNORED_GRAPH, Gaps, RunGraph, ignoring_gaps
-from ._layout import Arranger
-from ._mentions import Marker, builtin_cues
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
-from ._responses import flat_response, is_response
-from ._text import TextCoder
+from ._questions.answers import BadCell, Column
+from ._questions.layout import Arranger
+from ._questions.responses import flat_response, is_response
+from ._text.coder import TextCoder
+from ._text.mentions import Marker, builtin_cues
 
 _OUTPUTS = {"labels", "sure", "risk", "abstain", "flags", "evidence"}
-_OUTPUTS |= {"ranking", "ranking_p", "differential", "sure"}
+_OUTPUTS |= {"ranking", "ranking_p", "differential"}
 
 
 class Engine:

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from ._engine import Engine
 from ._entries import Record
 from ._errors import UserError
-from ._mentions import AFFIRMED
 from ._notes import Note, Notes, Trial
-from ._tokens import is_word
+from ._text.mentions import AFFIRMED
+from ._text.tokens import is_word
 
 _LONGEST = 50  # words; a longer statement is read in equal parts
 _STATEMENTS = 3  # the most that are searched for one label

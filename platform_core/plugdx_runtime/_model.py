@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ._consultation import Consultation, consulting
+from ._consultation.consultation import Consultation, consulting
 from ._engine import Engine
 from ._entries import Record
 from ._errors import UserError

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cells
-from ._answers import Column
 from ._coding import Coded, Coder
-from ._mentions import Marked, Marker
+from ._questions.answers import Column
+from ._text.mentions import Marked, Marker
 
 _BLANK = " \N{REPLACEMENT CHARACTER} "  # keeps a word's neighbours from becoming a pair
 _BATCH = 32

@@ -1,7 +1,5 @@
 """What ``plugdx`` and its exporters use of the runtime. It may change in any release."""
 
-from ._answers import Categorical, Column, category_key, distinct_cells
-from ._branching import Branching, Followed
 from ._cells import (
     LARGEST,
     NOTHING,
@@ -17,13 +15,17 @@ from ._cells import (
 )
 from ._certificate import sure_labels, uncertified
 from ._coding import Coded, Coder, Feed, Rows, join_fields, pad
-from ._consultation import consulting
+from ._consultation.consultation import consulting
+from ._consultation.information import selective_questions
+from ._consultation.planning import MIN_GAIN, Plan, Planner
 from ._engine import Engine
 from ._entries import (
     DataEntry,
     Description,
     Familiar,
+    Field,
     Keys,
+    Layout,
     Manifest,
     NetworkEntry,
     PluginEntry,
@@ -33,26 +35,24 @@ from ._entries import (
     Scores,
     SketchEntry,
     TextEntry,
+    Tree,
 )
 from ._evidence import evidence
 from ._gaps import GAINS_GRAPH, IGNORED_GRAPH, Gaps, RunGraph, asked
-from ._headers import Field, Layout
 from ._identity import fingerprint, identity_columns
-from ._information import selective_questions
-from ._layout import Arranger
 from ._manifest import FORMAT_VERSION, GRAPH, MANIFEST, checksum, file_hash, runtime_files
-from ._mentions import ABSENT, ROLES, Cues, Marker, builtin_cues, cue_file, merged_cues
 from ._model import engine_of
-from ._order import AskingOrder
 from ._outcome import COVERAGE, Decision, OneDiagnosis, differentials
-from ._phrases import LOOSE, PhraseVocabulary, phrases, sentences
-from ._planning import MIN_GAIN, Plan, Planner
-from ._reading import Reader, reading_once
-from ._responses import flat_response, is_response
-from ._rules import impossible
+from ._questions.answers import Categorical, Column, category_key, distinct_cells
+from ._questions.branching import Branching, Followed
+from ._questions.layout import Arranger
+from ._questions.order import AskingOrder
+from ._questions.responses import flat_response, is_response
+from ._questions.rules import impossible
+from ._questions.trees import DEPTH, equal, references
 from ._session import Device
 from ._synthetic import feed_of, make_records, random_answers
-from ._text import (
+from ._text.coder import (
     RESERVED,
     ConceptFinder,
     TextCoder,
@@ -60,8 +60,10 @@ from ._text import (
     open_tokenizer,
     terms,
 )
-from ._tokens import is_word, normal, tokens
-from ._trees import DEPTH, Tree, equal, references
+from ._text.mentions import ABSENT, ROLES, Cues, Marker, builtin_cues, cue_file, merged_cues
+from ._text.phrases import LOOSE, PhraseVocabulary, phrases, sentences
+from ._text.reading import Reader, reading_once
+from ._text.tokens import is_word, normal, tokens
 
 __all__ = [
     "ABSENT",

@@ -12,7 +12,7 @@ from plugdx._plugins.lookup import choose
 from plugdx._records.training_notes import TrainingNotes
 from plugdx.parts import Slot, Text
 from plugdx_plugins.encoders.transformer import Transformer
-from plugdx_runtime._text import TextCoder
+from plugdx_runtime._text.coder import TextCoder
 
 transformers = pytest.importorskip("transformers")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

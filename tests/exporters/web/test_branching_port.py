@@ -5,7 +5,7 @@ import pytest
 
 import plugdx
 from plugdx.data import Question, parse_expression
-from plugdx_runtime._trees import evaluate
+from plugdx_runtime._questions.trees import evaluate
 from plugdx_runtime.internal import Branching, spell
 
 LEAVES = ["n", "word", "yes", "none", "open", "0", "2.5", "-3", "1e30", "'yes'", "'2.50'", "''"]

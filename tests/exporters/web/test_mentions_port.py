@@ -5,7 +5,7 @@ import random
 import pytest
 
 import plugdx_runtime
-from plugdx_runtime._mentions import Marker, builtin_cues
+from plugdx_runtime._text.mentions import Marker, builtin_cues
 
 
 @pytest.fixture(scope="module")

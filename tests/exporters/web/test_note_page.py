@@ -15,7 +15,7 @@ from plugdx._records.training_notes import TrainingNotes
 from plugdx.exporting import write_manifest
 from plugdx_exporters.web._support import check_supported
 from plugdx_runtime import _cells
-from plugdx_runtime._text import TextCoder
+from plugdx_runtime._text.coder import TextCoder
 
 NOTE = "😀 There is OTITIS with FIÈVRE. <img src=x onerror=alert(1)>\nThere is lobar pneumonia."
 DOUBTFUL = ["There is pleural effusion.", "effusion", "otitis", "There is femoral.", "No today."]

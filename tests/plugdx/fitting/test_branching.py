@@ -17,7 +17,7 @@ from plugdx._workflows.adapt.config import Link
 from plugdx._workflows.adapt.forms import report_changes, with_restated_rules
 from plugdx.data import Question
 from plugdx.parts import Answers
-from plugdx_runtime._trees import evaluate
+from plugdx_runtime._questions.trees import evaluate
 from plugdx_runtime.internal import AskingOrder
 
 SIGNS = ["rash", "pale", "rash pale", "fits rash", "fits", "pale fits"]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plugdx import UserError
 from plugdx._records.rules import linked
 from plugdx.data import Question, parse_expression
-from plugdx_runtime._trees import evaluate
+from plugdx_runtime._questions.trees import evaluate
 
 ANSWERS = {"fever": True, "sex": "F", "age": 30.0, "w": 80.0, "h": 160.0, "none": None}
 ANSWERS |= {"order": 2.0, "notes": 3.0, "odd name": 4.0, "open": frozenset(["open"])}

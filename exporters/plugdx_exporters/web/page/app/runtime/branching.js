@@ -1,5 +1,5 @@
 // Which questions apply to a record, and what its calculated answers are: a port of
-// plugdx_runtime/_branching.py.
+// plugdx_runtime/_questions/branching.py.
 
 import { BadCell, boolean, category, number, spell } from "./cells.js";
 import { evaluate, isWaiting, references } from "./trees.js";

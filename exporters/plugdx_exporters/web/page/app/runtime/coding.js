@@ -1,4 +1,4 @@
-// Turns a record into the graph's inputs: a port of plugdx_runtime/_answers.py and _coding.py.
+// Turns a record into the graph's inputs: a port of plugdx_runtime/_questions/answers.py and _coding.py.
 //
 // A record is a Map from column to text. The page offers a question's own categories, so it has
 // no need of their other spellings.
@@ -29,7 +29,7 @@ function codeCell(question, cell) {
   return { value, flag: value < low || value > high ? "out_of_range" : undefined };
 }
 
-// The config's rules: a port of plugdx_runtime/_rules.py.
+// The config's rules: a port of plugdx_runtime/_questions/rules.py.
 
 function impossible({ min, max }, value) {
   if (Math.fround(value) < Math.fround(min ?? -Infinity)) return "below_min";

@@ -1,4 +1,4 @@
-// How much each answer is expected to tell: a port of plugdx_runtime/_information.py.
+// How much each answer is expected to tell: a port of plugdx_runtime/_consultation/information.py.
 
 const MOST_CATEGORIES = 12;
 

@@ -1,5 +1,5 @@
 // Marks each word of a note as affirmed, denied, a relative's, past or hypothetical: a port of
-// plugdx_runtime/_mentions.py. Offsets are in UTF-16 units.
+// plugdx_runtime/_text/mentions.py. Offsets are in UTF-16 units.
 
 import { TOKEN, isWord, normal } from "./text.js";
 

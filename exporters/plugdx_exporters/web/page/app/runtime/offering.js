@@ -1,4 +1,4 @@
-// Credit for what lies behind a question: a port of plugdx_runtime/_offering.py.
+// Credit for what lies behind a question: a port of plugdx_runtime/_consultation/offering.py.
 //
 // `waiting` is a Map from a question to the offered ones that it waits for, and values are Maps
 // by name.

@@ -1,4 +1,4 @@
-// Finds the entries of a `phrases` input in a note: a port of plugdx_runtime/_phrases.py.
+// Finds the entries of a `phrases` input in a note: a port of plugdx_runtime/_text/phrases.py.
 
 import { APART, isWord } from "./text.js";
 

@@ -1,4 +1,4 @@
-// Which questions to ask next, and when to stop: a port of plugdx_runtime/_planning.py.
+// Which questions to ask next, and when to stop: a port of plugdx_runtime/_consultation/planning.py.
 
 import { entropy, information, sum } from "./information.js";
 import { bestBehind, credited } from "./offering.js";

@@ -1,4 +1,4 @@
-// Turns a note into the ids and counts of a text input: a port of plugdx_runtime/_text.py.
+// Turns a note into the ids and counts of a text input: a port of plugdx_runtime/_text/coder.py.
 
 import { Marker } from "./mentions.js";
 import { PhraseFinder } from "./phrases.js";

@@ -1,4 +1,4 @@
-// Works out a condition or calculation: a port of plugdx_runtime/_trees.py.
+// Works out a condition or calculation: a port of plugdx_runtime/_questions/trees.py.
 //
 // null is a blank. A Set is a value not yet known, and holds the questions that it waits for.
 

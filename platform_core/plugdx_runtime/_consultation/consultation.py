@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cells
-from ._answers import flag_message
-from ._asking import Asking
-from ._branching import depends_on
-from ._coding import Coded
-from ._engine import Engine
-from ._entries import QuestionEntry, Record
-from ._errors import DataWarning, UserError
-from ._gaps import Gaps
-from ._information import decoded_answers, selective_questions
-from ._planning import Plan, Planner
-from ._rules import is_unseen_choice, refusal
+from .. import _cells
+from .._coding import Coded
+from .._engine import Engine
+from .._entries import QuestionEntry, Record
+from .._errors import DataWarning, UserError
+from .._gaps import Gaps
+from .._questions.answers import flag_message
+from .._questions.branching import depends_on
+from .._questions.rules import is_unseen_choice, refusal
+from .asking import Asking
+from .information import decoded_answers, selective_questions
+from .planning import Plan, Planner
 
 
 def consulting(engine: Engine, gaps: Gaps | None, warn: bool = True) -> Engine:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from . import _cells
-from ._engine import Engine
-from ._errors import UserError
-from ._multiple import MultipleChoice
+from .. import _cells
+from .._engine import Engine
+from .._errors import UserError
+from .._questions.multiple import MultipleChoice
 
 
 class Asking:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import regex
 
-from ._tokens import is_word, normal, token_pattern, tokens
+from .tokens import is_word, normal, token_pattern, tokens
 
 #: A role, such as ``denied before`` -> its phrases.
 Cues = Mapping[str, Sequence[str]]

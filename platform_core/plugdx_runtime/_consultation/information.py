@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._coding import Coded, Feed
-from ._engine import Engine
-from ._entries import QuestionEntry
-from ._errors import UserError
-from ._gaps import GAINS_GRAPH, asked
+from .._coding import Coded, Feed
+from .._engine import Engine
+from .._entries import QuestionEntry
+from .._errors import UserError
+from .._gaps import GAINS_GRAPH, asked
 
 _Array = NDArray[Any]
 _MOST_CATEGORIES = 12

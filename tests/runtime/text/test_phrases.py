@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from plugdx._records.training_notes import TrainingNotes
 from plugdx.parts import Phrases
-from plugdx_runtime._phrases import PhraseFinder
-from plugdx_runtime._text import TextCoder
+from plugdx_runtime._text.coder import TextCoder
+from plugdx_runtime._text.phrases import PhraseFinder
 
 WEIGHTS = {"a": 1, "b": 2, "c": 3, "d": 5}
 LOOSE = ["~ a b", "~ a b c d", "~ d", "~ c x a"]

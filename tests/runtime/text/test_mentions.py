@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugdx_runtime._mentions import ROLES, Marker, builtin_cues
-from plugdx_runtime._tokens import normal, tokens
+from plugdx_runtime._text.mentions import ROLES, Marker, builtin_cues
+from plugdx_runtime._text.tokens import normal, tokens
 
 MARKER = Marker(builtin_cues())
 # Each finding is written as [words:the first letter of its context].

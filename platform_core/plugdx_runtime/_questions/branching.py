@@ -15,11 +15,11 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cells
-from ._answers import Column, distinct_cells
-from ._entries import QuestionEntry
-from ._rules import impossible
-from ._trees import UNKNOWN, Value, equal, evaluate, references
+from .. import _cells
+from .._entries import QuestionEntry
+from .answers import Column, distinct_cells
+from .rules import impossible
+from .trees import UNKNOWN, Value, equal, evaluate, references
 
 _Values = dict[str, list[Value]]
 _Masks = Mapping[str, NDArray[np.bool_]]

@@ -16,7 +16,7 @@ from typing import TypedDict
 import numpy as np
 import regex
 
-from ._tokens import APART, is_word
+from .tokens import APART, is_word
 
 LOOSE = "~ "
 

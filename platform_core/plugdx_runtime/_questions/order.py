@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._branching import depends_on
-from ._entries import QuestionEntry
+from .._entries import QuestionEntry
+from .branching import depends_on
 
 
 class AskingOrder:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _cells
-from ._errors import UserError
-from ._layout import UNIT
+from .. import _cells
+from .._errors import UserError
+from .layout import UNIT
 
 
 def is_response(record: object) -> bool:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from plugdx import UserError
 from plugdx._records.training_notes import TrainingNotes
 from plugdx.parts import Concepts, Terms, Tokens
-from plugdx_runtime._text import TextCoder, entries_by_id
-from plugdx_runtime._tokens import tokens
+from plugdx_runtime._text.coder import TextCoder, entries_by_id
+from plugdx_runtime._text.tokens import tokens
 
 
 def reader(reading, *notes):

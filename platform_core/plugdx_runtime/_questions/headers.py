@@ -1,61 +1,18 @@
-"""The layout of a form's exports, and which of its fields each header stands for."""
+"""Which field of a form each header of its export stands for."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple
 
-from . import _cells
-from ._errors import UserError
+from .. import _cells
+from .._entries import Layout
+from .._errors import UserError
 
 _Sharing = dict[str, list[str]]
 
 _NUMBERED = re.compile(r"(.+)\.\d+")
 _AFTER_GROUP = re.compile(r"[-/:] ?")
-
-
-class Field(TypedDict):
-    """A column that an export may have."""
-
-    name: str
-    headers: NotRequired[list[str]]
-    """What else it may be headed, such as its wording in each language."""
-    unread: NotRequired[bool]
-    """Its cells matter to no question or label."""
-    choices: NotRequired[dict[str, list[str]]]
-    """Code -> the names that may stand for it."""
-    missing: NotRequired[list[str]]
-    """For a multiple choice: the cells that mean no answer."""
-    other: NotRequired[str]
-    """The code that stands for any text that is no choice."""
-    ticks: NotRequired[dict[str, str]]
-    """For a multiple choice: code -> the field that says whether it was chosen."""
-    units: NotRequired[list[str]]
-    """The spellings of its unit, where an export states one."""
-    instrument: NotRequired[str]
-    """The part of the form that it is filled in with."""
-
-
-class Visits(TypedDict):
-    """How a patient's rows belong together. Each of the first three is a field's name."""
-
-    patient: str
-    event: str
-    repeat: str
-    joined: dict[str, Literal["patient", "event"]]
-    """Instrument -> what it is filled in once for."""
-
-
-class Layout(TypedDict):
-    """The shape of a form's exports."""
-
-    fields: list[Field]
-    """In the form's order, which tells apart those that share a header."""
-    groups: NotRequired[list[str]]
-    """If present, a header may start with groups, such as these."""
-    visits: NotRequired[Visits]
-    statuses: NotRequired[dict[str, str]]
-    """Instrument -> the field that is 0 until it is complete. Its ticks are 0 even if unopened."""
 
 
 class Matched(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from ._mentions import Cues, Marker
-from ._tokens import APART, is_word, tokens
+from .mentions import Cues, Marker
+from .tokens import APART, is_word, tokens
 
 _read: ContextVar[dict[tuple[str, str], list[str]] | None] = ContextVar("read", default=None)
 

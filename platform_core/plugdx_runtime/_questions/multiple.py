@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from . import _cells
-from ._headers import plain
+from .. import _cells
+from .headers import plain
 
 UNCLEAR = "unclear"
 """What the other ticks hold beside a word that is no choice, for it may be one of them misspelt."""

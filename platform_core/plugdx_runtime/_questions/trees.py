@@ -8,11 +8,11 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from . import _cells
+from .. import _cells
+from .._entries import Tree
 
-Tree: TypeAlias = float | str | list[Any] | None
 Value: TypeAlias = bool | float | str | frozenset[str] | None
 """None is a blank. A set is a value not yet known, and holds the questions that it waits for."""
 

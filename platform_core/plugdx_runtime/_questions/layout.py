@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cells
-from ._answers import Column, distinct_cells
-from ._branching import only_where
-from ._entries import Record
-from ._errors import DataWarning, UserError
-from ._headers import Field, Headers, Layout, Matched, plain
-from ._multiple import UNCLEAR, MultipleChoice
+from .. import _cells
+from .._entries import Field, Layout, Record
+from .._errors import DataWarning, UserError
+from .answers import Column, distinct_cells
+from .branching import only_where
+from .headers import Headers, Matched, plain
+from .multiple import UNCLEAR, MultipleChoice
 
 UNIT = "{} (unit)"
 """The field that holds the unit of another's numbers."""

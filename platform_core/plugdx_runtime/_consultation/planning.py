@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._coding import Coded
-from ._engine import Engine
-from ._information import gains
-from ._offering import Offering
+from .._coding import Coded
+from .._engine import Engine
+from .information import gains
+from .offering import Offering
 
 MIN_GAIN = 0.008
 

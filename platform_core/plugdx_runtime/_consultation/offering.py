@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._coding import Coded, Coder
+from .._coding import Coded, Coder
 
 Mask = NDArray[np.bool_]
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cells
-from ._entries import QuestionEntry
-from ._errors import UserError
+from .. import _cells
+from .._entries import QuestionEntry
+from .._errors import UserError
 
 Column = NDArray[Any]
 _UNSEEN = -1.0

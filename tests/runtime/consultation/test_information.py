@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from plugdx_runtime._information import likely_answers
+from plugdx_runtime._consultation.information import likely_answers
 from plugdx_runtime._outcome import Decision, OneDiagnosis
 
 

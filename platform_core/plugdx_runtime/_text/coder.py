@@ -12,11 +12,11 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from ._entries import TextEntry
-from ._errors import UserError
-from ._phrases import PhraseFinder
-from ._reading import Reader
-from ._tokens import APART, WORD, is_word, normal, tokens
+from .._entries import TextEntry
+from .._errors import UserError
+from .phrases import PhraseFinder
+from .reading import Reader
+from .tokens import APART, WORD, is_word, normal, tokens
 
 PADDING, UNKNOWN = 0, 1
 RESERVED = ("<padding>", "<unknown>")

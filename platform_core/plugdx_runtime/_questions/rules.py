@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ._answers import Categorical, Column, Numeric, category_key, distinct_cells
-from ._entries import QuestionEntry
+from .._entries import QuestionEntry
+from .answers import Categorical, Column, Numeric, category_key, distinct_cells
 
 
 def impossible(question: QuestionEntry, values: Column) -> Column:

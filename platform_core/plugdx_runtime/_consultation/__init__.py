@@ -1,0 +1,1 @@
+"""A consultation, and the choice of its questions."""

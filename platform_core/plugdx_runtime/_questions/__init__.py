@@ -1,0 +1,1 @@
+"""Answers to questions: their coding, their rules and branching, and the layout of forms."""
