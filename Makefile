@@ -8,7 +8,7 @@ TESTS ?= tests --ignore tests/spark
 export ORT_DISABLE_TELEMETRY := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: demo test test-fast test-lowest lint test-spark benchmark
+.PHONY: demo test test-fast test-lowest lint docs test-spark benchmark
 
 demo: .venv/installed
 	$(BIN)/plugdx demo
@@ -28,6 +28,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/reference.py
 
 # Needs Java 17 or later.
 test-spark: .venv/installed-dev

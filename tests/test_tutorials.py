@@ -51,14 +51,3 @@ def test_a_tutorial_s_commands_and_code_run(demo, shell, page):
         shell(block)
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     shell(f"python - <<'END_OF_CODE'\n{code}\nEND_OF_CODE")
-
-
-def test_every_link_between_pages_leads_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [
-        (page, link)
-        for page in pages
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    ]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

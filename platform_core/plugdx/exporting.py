@@ -60,7 +60,7 @@ class Exporter(Plugin):
         raise NotImplementedError
 
 
-def graph_inputs(model: Model, record: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+def graph_inputs(model: Model, record: Mapping[str, object]) -> dict[str, NDArray[Any]]:
     """What the graph is fed for one record, as a batch of one.
 
     Args:

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar, get_args
+from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -24,7 +24,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def validate(
-    model: type[_Model], values: object, where: str, context: Mapping[str, Any] | None = None
+    model: type[_Model], values: object, where: str, context: Mapping[str, object] | None = None
 ) -> _Model:
     """Build ``model`` from ``values``; ``where`` starts the message if that fails."""
     try:

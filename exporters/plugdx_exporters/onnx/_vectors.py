@@ -1,20 +1,19 @@
 """Test vectors: synthetic records, with what the graph takes and what the model gives for them."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 from plugdx.exporting import graph_inputs, synthetic_records
 from plugdx_runtime import Model
+from plugdx_runtime.internal import Record
 
 _RECORDS, _TOLERANCE = 8, 1e-4
 _AWKWARD_TEXT = "Fie\N{COMBINING GRAVE ACCENT}vre 38,5 °C; 5 µg/kg — İleus? 咳嗽\n"
 
 
-def vectors_for(model: Model) -> dict[str, Any]:
+def vectors_for(model: Model) -> dict[str, object]:
     records = synthetic_records(model, _RECORDS)
     records.append(_awkward(model, records[1]))
-    cases: list[dict[str, Any]] = [
+    cases: list[dict[str, object]] = [
         {
             "record": record,
             "inputs": {
@@ -35,7 +34,7 @@ def vectors_for(model: Model) -> dict[str, Any]:
     return {"synthetic": True, "tolerance": _TOLERANCE, "cases": cases}
 
 
-def _awkward(model: Model, record: Mapping[str, Any]) -> dict[str, Any]:
+def _awkward(model: Model, record: Record) -> Record:
     """Where a port of the preprocessing goes wrong: case, accents, unseen and extreme answers."""
     changed = {key: v.upper() if isinstance(v, str) else v for key, v in record.items()}
     questions = model.manifest["schema"]["questions"]

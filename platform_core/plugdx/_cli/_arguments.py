@@ -44,14 +44,14 @@ def add_out(parser: ArgumentParser, metavar: str, what: str) -> None:
     parser.add_argument("--out", metavar=metavar, type=Path, required=True, help=what)
 
 
-def add_overrides(parser: ArgumentParser) -> None:
+def add_overrides(parser: ArgumentParser, what: str = "a config key, such as seed=1") -> None:
     parser.add_argument(
         "--set",
         dest="overrides",
         metavar="KEY=VALUE",
         action="append",
         default=[],
-        help="override a config key, such as training.epochs=10",
+        help=f"override {what}",
     )
 
 

@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     _arguments.add_model(parser)
     parser.add_argument("--port", type=int, default=8642, help="default: 8642; 0 for any free one")
     _arguments.add_gaps(parser, "ignored, where the model can")
-    _arguments.add_overrides(parser)
+    _arguments.add_overrides(parser, "an option of the web exporter")
 
 
 def run(arguments: Namespace) -> None:

@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--format", required=True, help="onnx, web, mlflow, or a plugin's name")
     parser.add_argument("--int8", action="store_true", help="store weights in 8 bits")
     _arguments.add_out(parser, "DIR", "the folder to write")
-    _arguments.add_overrides(parser)
+    _arguments.add_overrides(parser, "an option of the exporter")
 
 
 def run(arguments: Namespace) -> None:

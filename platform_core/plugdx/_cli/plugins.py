@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest import SkipTest
 
 from plugdx_registry.internal import KINDS
@@ -15,6 +15,9 @@ from plugdx_runtime import UserError
 
 from . import _arguments
 from ._printing import print_table
+
+if TYPE_CHECKING:
+    from pydantic.json_schema import JsonSchemaValue
 
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 
@@ -33,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(_schema)
     show.add_argument("name", metavar="NAME", help="a plugin or a package")
     new.add_argument("name", metavar="NAME", help="what configs will call it")
-    new.add_argument("--kind", choices=KINDS, required=True)
+    new.add_argument("--kind", metavar="KIND", choices=KINDS, required=True, help=", ".join(KINDS))
     new.add_argument("--text", action="store_true", help="an encoder of notes, not of answers")
     _arguments.add_out(new, "DIR", "the package's root, a new or empty folder")
     check.add_argument(
@@ -47,7 +50,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="check it with these options rather than its own choice",
     )
     for action in (show, check):
-        action.add_argument("--kind", choices=KINDS, help="only plugins of this kind")
+        action.add_argument(
+            "--kind", metavar="KIND", choices=KINDS, help="only plugins of this kind"
+        )
 
 
 def run(arguments: Namespace) -> int | None:
@@ -105,11 +110,11 @@ def _show(arguments: Namespace) -> None:
         print("" if rows else "It has no options.\n")
 
 
-def _default(option: dict[str, Any]) -> str:
+def _default(option: "JsonSchemaValue") -> str:
     return json.dumps(option["default"], ensure_ascii=False) if "default" in option else "-"
 
 
-def _values(option: dict[str, Any]) -> str:
+def _values(option: "JsonSchemaValue") -> str:
     """A JSON Schema in a few words."""
     if "anyOf" in option:
         return " | ".join(dict.fromkeys(map(_values, option["anyOf"])))

@@ -20,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     _arguments.add_data(parser, "the records to predict")
     _arguments.add_out(parser, "FILE", "CSV, Excel, Parquet or JSON Lines, by its extension")
     _arguments.add_gaps(parser, "informative")
-    parser.add_argument("--device", choices=["cpu", "gpu", "auto"], default="cpu")
+    parser.add_argument(
+        "--device", choices=["cpu", "gpu", "auto"], default="cpu", help="default: cpu"
+    )
     parser.add_argument(
         "--evidence", action="store_true", help="add the spans of text behind each label, as JSON"
     )

@@ -3,13 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
+from pydantic.json_schema import JsonSchemaValue
+
 from plugdx_registry.internal import KINDS, RegistryError
 
 from .._plugins.catalogue import load, options_schema, select, summary
 from .keys import Config
 
 
-def config_schema() -> dict[str, Any]:
+def config_schema() -> JsonSchemaValue:
     schema = options_schema(Config)
     definitions = schema["$defs"]
     for model in (schema, *definitions.values()):
@@ -37,9 +39,9 @@ def _or_null(kind: str) -> list[dict[str, str]]:
     return [_reference(kind), {"type": "null"}]
 
 
-def _definitions(kind: Any) -> dict[str, Any]:
+def _definitions(kind: Any) -> JsonSchemaValue:
     """A part of this kind is a name, or ``type`` with the options of that plugin."""
-    definitions: dict[str, Any] = {}
+    definitions: JsonSchemaValue = {}
     names, rules = [], []
     for entry in select(kind=kind)[0]:
         with suppress(RegistryError):  # `plugins list` says why

@@ -26,11 +26,13 @@ class Training(Options):
     """How the trainer fits one member."""
 
     epochs: NonNegativeInt = 30
+    """Passes over the training records."""
     min_steps: NonNegativeInt = 0
     """A small data set gets more epochs, enough for this many steps."""
     batch: PositiveInt | None = 32
     """Records in a step; null for all of them."""
     rate: PositiveFloat = 0.001
+    """The learning rate."""
     weight_decay: NonNegativeFloat = 0
     """Decoupled, as in AdamW; at 0 the optimiser is Adam."""
     clip: PositiveFloat | None = 5
@@ -38,6 +40,7 @@ class Training(Options):
     patience: PositiveInt | None = 5
     """Epochs without a better held-out loss before stopping; null keeps the last weights."""
     schedule: Literal["constant", "cosine"] = "constant"
+    """The rate stays ``constant``, or falls along a ``cosine``."""
     warmup: _BelowOne = 0
     """The share of training over which the rate first rises from zero."""
     betas: tuple[_BelowOne, _BelowOne] = (0.9, 0.999)
@@ -48,14 +51,17 @@ class MemberConfig(Options):
     """One encoder-decoder pair and how it is trained."""
 
     encoder: PartConfig | None = None
+    """A part. It brings defaults for the other keys."""
     encoders: dict[str, PartConfig] = {}
     """MoDN: a question's name, pattern or kind -> its encoder."""
     decoder: PartConfig | None = None
+    """A part that gives the labels' logits. It brings defaults too."""
     answer_decoder: PartConfig | None = None
     """MoDN: predicts answers from the state; null for none."""
     losses: Annotated[list[PartConfig], Field(min_length=1)] = []
+    """Parts, each with a ``weight``."""
     penalties: list[PartConfig] = []
-    """Losses that regularise. They stand apart so that giving ``losses`` leaves them in place."""
+    """Losses that regularise and stay when ``losses`` is given; left out if no weight fits."""
     state: PositiveInt = 32
     """MoDN: the width of the state."""
     steps: Literal["every_answer", "thinned"] = "thinned"
@@ -63,6 +69,7 @@ class MemberConfig(Options):
     thinned: Annotated[float, Field(ge=0, le=1)] = 0.3
     """MoDN: the thinned consultation's share of a record's loss."""
     training: Training = Training()
+    """The optimiser's keys."""
     copies: PositiveInt | None = None
     """How many of the folds get a copy of this member; null for all."""
     refit: bool = False
@@ -73,10 +80,13 @@ class QuestionConfig(Options):
     """How a question is put to people."""
 
     wording: str | None = None
+    """What people are asked."""
     unit: str | None = None
+    """It may also follow a number in a cell."""
     choices: dict[str, str] = {}
     """Category -> what people see. It may name categories that training never saw."""
     cost: PositiveFloat = 1
+    """What asking takes, against the other questions."""
     when: str | None = None
     """The condition under which it is asked, such as ``fever = 'yes'``; null for always."""
     calculation: str | None = None
@@ -88,6 +98,7 @@ class QuestionConfig(Options):
     min: float | None = None
     """A consultation refuses a smaller number; in a file it is flagged, and counts as a gap."""
     max: float | None = None
+    """Likewise for a greater one."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -107,6 +118,7 @@ class DiagnosisConfig(Options):
     """What a label is called, and how much it matters."""
 
     name: str | None = None
+    """What the page, report and queue call it."""
     threshold: ThresholdRule | None = None
     """Its own rule, in place of the config's ``threshold``."""
     weight: NonNegativeFloat | None = None
@@ -117,24 +129,32 @@ class Config(MemberConfig):
     """A whole config. Its member keys apply to every member."""
 
     pipeline: Literal["modn", "deeptag"]
+    """``modn`` for questionnaires, or ``deeptag`` for notes."""
     data: PartConfig
+    """A dataset part: ``table``, ``notes``, ``odk``, ``redcap`` or ``fhir``."""
     preset: str | None = None
+    """``paper``; for DeepTag also ``paper-m`` and ``pretrained``."""
     members: list[MemberConfig] = []
+    """The members to blend, in place of the pipeline's own."""
     folds: PositiveInt = 5
-    """Without a validation file, the training records are split into this many folds."""
+    """Copies of each member. Each holds out a fold of the patients, or else the ``valid`` file."""
     holdout: _BelowOne = 0.2
-    """With one fold: the share of the training records that is held out."""
+    """With one fold and no ``valid`` file, the share of patients held out."""
     calibrate: bool | Literal["shared"] = "shared"
-    """Platt scaling: for each label, one for all labels, or none."""
+    """Platt scaling: ``shared`` by all labels, ``true`` for each, or ``false``."""
     threshold: ThresholdRule = "f1"
+    """The rule by which a label is assigned. DeepTag's default is ``micro_f1``."""
     abstention: PartConfig = {}
+    """The part that gives the risk; ``confidence`` if not given."""
     levels: Literal["infer"] | list[Names] = []
     """MoDN: groups of questions in the order in which they are asked, or ``infer``."""
     answer_state: Literal["own", "frozen"] = "own"
     """MoDN: where an answer decoder that no loss trains reads from: a state of its own, or the
     frozen state of the leading member."""
     questions: dict[str, QuestionConfig] = {}
+    """Name or pattern -> a question's keys."""
     diagnoses: dict[str, DiagnosisConfig] = {}
+    """Label or pattern -> a diagnosis's keys."""
     gaps: Literal["both", "informative"] = "both"
     """MoDN: the readings of gaps that the model offers. ``both`` adds ``ignored``."""
     min_gain: _BelowOne = MIN_GAIN
@@ -143,8 +163,12 @@ class Config(MemberConfig):
     min_count: PositiveInt = 1
     """The fewest training notes that a word must occur in, whatever an encoder asks for."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """The same seed, data and machine give the same model on a CPU."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
+    """Train on ``cpu`` or ``gpu``; ``auto`` uses CUDA when it is there."""
     checkpoint: NonNegativeFloat | None = 60
     """Seconds between the checkpoints from which a killed training resumes; null for none."""
     experiment: Annotated[str, Field(min_length=1)] = "plugdx"
+    """The MLflow experiment."""
     intended_use: str | None = None
+    """A sentence for the model card and the web page."""

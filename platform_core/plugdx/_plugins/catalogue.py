@@ -35,7 +35,7 @@ def summary(plugin: Any) -> str:
     return inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
 
 
-def options_schema(options: type[BaseModel], prefix: str = "") -> dict[str, Any]:
+def options_schema(options: type[BaseModel], prefix: str = "") -> JsonSchemaValue:
     """Its nested models are referred to as ``#/$defs/<prefix><name>``."""
     return options.model_json_schema(
         ref_template=f"#/$defs/{prefix}{{model}}", schema_generator=_AsWritten

@@ -37,7 +37,7 @@ class Plugin:
         self.options = options
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         """The sets of options that ``plugdx plugins check`` builds it with.
 
         Args:

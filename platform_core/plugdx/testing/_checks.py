@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 from unittest import SkipTest
 
 from plugdx_registry.internal import Entry, Failure, Kind, RegistryError
@@ -79,7 +78,10 @@ class Check:
 
 
 def checks(
-    name: str | None = None, *, kind: Kind | None = None, options: Mapping[str, Any] | None = None
+    name: str | None = None,
+    *,
+    kind: Kind | None = None,
+    options: Mapping[str, object] | None = None,
 ) -> list[Check]:
     """The checks of a plugin, each of which is a function to call.
 
@@ -113,7 +115,7 @@ class _Subject:
     """A plugin under test. Its checks share what has been built and trained."""
 
     entry: Entry
-    given: Mapping[str, Any] | None
+    given: Mapping[str, object] | None
     bench: Bench
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -43,7 +42,7 @@ class Trial:
     @cached_property
     def host(self) -> Host:
         specimen, part = self.specimen, self.specimen.part
-        keys: dict[str, Any] = {specimen.entry.kind: part}
+        keys: dict[str, object] = {specimen.entry.kind: part}
         if self.is_a(AnswerDecoder):
             keys = {"answer_decoder": part, "losses": _ANSWER_LOSSES}
         elif self.is_a(Loss):

@@ -1,7 +1,6 @@
 """Confidence-based abstention (DeepTag's equation 9)."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import PositiveInt
@@ -39,7 +38,7 @@ class Confidence(Abstention):
             )
 
     @classmethod
-    def check_options(cls, folder: Path) -> list[dict[str, Any]]:
+    def check_options(cls, folder: Path) -> list[dict[str, object]]:
         return [{}, {"k": 1}]
 
     def forward(self, outputs: Outputs) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
@@ -49,7 +49,7 @@ class Learned(Abstention):
         self.head = nn.Linear(hidden, 1)
 
     @classmethod
-    def check_options(cls, folder: Path) -> list[dict[str, Any]]:
+    def check_options(cls, folder: Path) -> list[dict[str, object]]:
         return [{"steps": 60}, {"steps": 60, "target": "loss", "input": "state"}]
 
     def forward(self, outputs: Outputs) -> Tensor:

@@ -34,7 +34,7 @@ class Labelled(Dataset):
 
     class Options(Dataset.Options, ReadOptions):
         train: Annotated[Sources, Field(min_length=1)]
-        """A file, or a list of them. Where a list repeats an id, the later file wins."""
+        """A file, a DataFrame, or a list of them. Where they repeat an id, the later one wins."""
         valid: Sources = []
         """Held out for stopping, blending, calibration and thresholds."""
         test: dict[str, Source] = {}
@@ -56,7 +56,7 @@ class Labelled(Dataset):
         codes: ConfigPath | None = None
         """A code list, with the columns label and name, and optionally synonyms, parent, valid."""
         exclude: Names = []
-        """Columns to leave out."""
+        """Columns to leave out. In a table, every other column is a question."""
         hierarchy: Literal["snomed"] | ConfigPath | None = None
         """A file with the columns label and group, or ``snomed`` for DeepTag's own groups."""
 

@@ -35,7 +35,7 @@ class Notes(Labelled):
 
     class Options(Labelled.Options):
         text: Annotated[Names, Field(min_length=1)] = ["text"]
-        """The note's column, or its several fields in reading order."""
+        """The note's column, or its fields in reading order. In a table, free-text questions."""
         spans: Sources = []
         """The words that coders marked, with the columns id, label and text."""
         cues: _Cues = ["en", "es"]
@@ -53,7 +53,7 @@ class Notes(Labelled):
     options: Options
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{"train": "notes.csv", "id": "id"}]
 
     def load(self) -> Data:

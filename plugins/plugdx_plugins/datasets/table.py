@@ -29,9 +29,11 @@ class Answers(Labelled):
 
     class Options(Labelled.Options):
         categorical: Names = []
-        """Questions of a stated kind; the rest are inferred. Of these three, the last wins."""
+        """Questions whose answers are categories. A kind that is not stated is inferred."""
         numeric: Names = []
+        """Questions whose answers are numbers. It wins over ``categorical``."""
         text: Names = []
+        """Free-text questions. It wins over both."""
         blank: dict[str, str] = {}
         """Name or pattern -> the answer that an empty cell stands for, as in tick-box data."""
 
@@ -72,7 +74,7 @@ class Questionnaire(Answers):
     options: Options
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{"train": "visits.csv", "id": "id", "targets": ["dx_*"]}]
 
     def load(self) -> Data:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import PositiveInt
@@ -20,7 +19,7 @@ class AnswerDistributions(AnswerDecoder):
         """One hidden layer for all questions. In the paper, each has its own."""
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{}, {"shared": False}]
 
     def __init__(self, options: Options, slot: Slot) -> None:

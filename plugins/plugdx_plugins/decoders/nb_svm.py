@@ -46,7 +46,7 @@ class NbSvm(Decoder):
     bias: Tensor
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{}, {"labels_per_term": 1}]
 
     def __init__(self, options: Options, slot: Slot) -> None:

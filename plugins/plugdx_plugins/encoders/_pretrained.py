@@ -54,7 +54,7 @@ class Pretrained(TextEncoder):
         return Pieces(tokenizer=definition, unknown=tokenizer.unk_token, limit=options.limit)
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         """A tiny BERT with random weights, so that the checks need no download."""
         if find_spec("transformers") is None:
             raise SkipTest(_EXTRA)

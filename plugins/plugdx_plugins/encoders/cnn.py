@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import torch
 from pydantic import Field, PositiveInt
@@ -27,7 +27,7 @@ class Cnn(Embedded):
     defaults: ClassVar = {"training": {"epochs": 20, "batch": 32, "rate": 0.002}}
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{"maps": 8}]
 
     def __init__(self, options: Options, slot: Slot) -> None:

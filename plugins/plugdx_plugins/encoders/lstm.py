@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from pydantic import PositiveInt
@@ -28,7 +28,7 @@ class Lstm(Embedded):
     defaults: ClassVar = {"training": {"epochs": 20, "batch": 32, "rate": 0.001, "clip": 5}}
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{"hidden": 16}, {"hidden": 16, "bidirectional": False}]
 
     def __init__(self, options: Options, slot: Slot) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -49,7 +49,7 @@ class TermCounts(TextEncoder):
         )
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         return [{}, {"weighting": "presence"}]
 
     def __init__(self, options: Options, slot: Slot) -> None:

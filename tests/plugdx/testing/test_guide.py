@@ -1,4 +1,4 @@
-"""Runs the code of docs/plugins.md from top to bottom, in an empty folder."""
+"""Runs the code of the plugin tutorial and contracts from top to bottom, in an empty folder."""
 
 import re
 import shlex
@@ -10,7 +10,9 @@ import pandas as pd
 from plugdx._workflows.demo import write_demo
 
 ROOT = Path(__file__).parents[3]
-GUIDE = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+GUIDE = "".join(
+    (ROOT / "docs" / page).read_text("utf-8") for page in ("plugins.md", "contracts.md")
+)
 #: Each block's language, the file that its first line names if any, and its code.
 BLOCKS = re.findall(r"^```(sh|python|yaml)\n(?:# (\S+)\n)?(.*?)^```", GUIDE, re.M | re.S)
 

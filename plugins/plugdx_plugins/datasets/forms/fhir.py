@@ -39,7 +39,7 @@ class Fhir(FormDataset):
         return form.suffix.lower() == ".json" and b'"Questionnaire"' in form.read_bytes()
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         items = [
             {"linkId": "temperature", "type": "decimal"},
             {"linkId": "cough", "type": "boolean"},

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pandas import DataFrame, ExcelWriter
 
@@ -56,7 +56,7 @@ class Odk(FormDataset):
         return form.suffix.lower() == ".xls"  # reading it says how to save it anew
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         survey = {"type": ["decimal", "select_one yes_no"], "name": ["temperature", "cough"]}
         choices = {"list_name": "yes_no", "name": ["yes", "no"]}
         with ExcelWriter(folder / "form.xlsx") as workbook:

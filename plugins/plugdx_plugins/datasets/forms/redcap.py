@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from plugdx import UserError
 from plugdx.data import Functions, ReadOptions, Tree, read_table
@@ -73,7 +72,7 @@ class Redcap(FormDataset):
         return any(header.encode() in form.read_bytes()[:1000] for header in _COLUMNS["name"])
 
     @classmethod
-    def check_options(cls, folder: Path) -> Iterable[Mapping[str, Any]]:
+    def check_options(cls, folder: Path) -> Iterable[Mapping[str, object]]:
         header = ",".join(name for _, name in _COLUMNS.values())
         fields = (
             "id,visit,text,,,,,,,,\ntemperature,visit,text,,,,number,,,,\ncough,visit,yesno,,,,,,,,"
