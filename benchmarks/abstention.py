@@ -1,13 +1,8 @@
-"""Abstention on e-POCT and Ohsumed: risk-coverage areas, and certified coverage. Prints Markdown.
+"""Abstention on e-POCT and Ohsumed: risk-coverage areas, and certified coverage.
 
-python benchmarks/abstention.py DATA [--section choice|test]... [--folds N]
-
-The members are trained once for each split; only the abstention is fitted again. The section
-`choice`, which chose the default, scores a quarter of the training records and no test record.
+The members are trained once for each split; only the abstention is fitted again.
 """
 
-import argparse
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
@@ -17,6 +12,7 @@ import numpy as np
 import torch
 from _data import load_table
 from _notes import Corpus
+from _sections import run
 
 from plugdx._config.file import read_config
 from plugdx._config.resolve import resolve
@@ -39,7 +35,7 @@ VARIANTS = {
     },
 }
 RISKS = {"record": (0.1, 0.2, 0.3, 0.4), "label": (0.02, 0.03, 0.05)}
-DRAWS = 20
+DRAWS, FOLDS = 20, 4
 
 
 @dataclass(frozen=True)
@@ -79,13 +75,12 @@ def trial(config: dict, test_frame=None) -> Trial:
     return Trial({"record": wrong.any(axis=1) * 1.0, "label": wrong.mean(axis=1)}, risks)
 
 
-def trials(data: Path, folds: int, on_test: bool) -> dict[str, list[Trial]]:
+def trials(data: Path, scratch: Path, on_test: bool) -> dict[str, list[Trial]]:
     table, corpus = load_table(data, "epoct"), Corpus.read(data / "ohsumed")
-    with tempfile.TemporaryDirectory() as scratch:
-        epoct = [
-            trial(table.config(train, Path(scratch), device="cpu"), test if on_test else None)
-            for train, test in islice(table.folds(), folds)
-        ]
+    epoct = [
+        trial(table.config(train, scratch, device="cpu"), test if on_test else None)
+        for train, test in islice(table.folds(), FOLDS)
+    ]
     ohsumed = trial(corpus.config(device="cpu"), corpus.splits["test"] if on_test else None)
     return {"e-POCT": epoct, "Ohsumed": [ohsumed]}
 
@@ -124,25 +119,18 @@ def certified(results: dict[str, list[Trial]]) -> Iterator[list[str]]:
             yield [name, error, f"{risk:.0%}", f"{granted:.0%}", f"{coverage:.1%}", check]
 
 
-def show(title: str, rows: Iterator[list[str]]) -> None:
-    header = next(rows)
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |", flush=True)
+def test(data: Path, scratch: Path) -> Iterator[str | list[str]]:
+    """Area under the risk-coverage curve, on e-POCT's first four folds and Ohsumed's test split."""
+    results = trials(data, scratch, on_test=True)
+    yield from areas(results)
+    yield "Coverage certified with 95% confidence."
+    yield from certified(results)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--section", action="append", choices=["choice", "test"])
-    parser.add_argument("--folds", type=int, default=10, help="of e-POCT's ten")
-    arguments = parser.parse_args()
-    for section in arguments.section or ["choice", "test"]:
-        results = trials(arguments.data, arguments.folds, on_test=section == "test")
-        show(f"Area under the risk-coverage curve ({section})", areas(results))
-        if section == "test":
-            show("Coverage certified with 95% confidence", certified(results))
+def choice(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """The same areas on a quarter of the training records, by which the default was chosen."""
+    return areas(trials(data, scratch, on_test=False))
 
 
 if __name__ == "__main__":
-    main()
+    run(test, named=[choice])

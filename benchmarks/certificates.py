@@ -1,18 +1,11 @@
-"""Certified precision on CodiEsp's full codes, and certified differentials. Prints Markdown.
+"""Certified precision on CodiEsp's full codes, and certified differentials."""
 
-python benchmarks/certificates.py DATA [--section precision|coverage]...
-"""
-
-import argparse
-import os
-import tempfile
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from abstention import show
+from _sections import run
 
 import plugdx
 
@@ -72,19 +65,5 @@ def coverage(data: Path, scratch: Path) -> Iterator[list[str]]:
         yield [name, str(len(model.labels)), str(len(half)), *figures]
 
 
-def main() -> None:
-    sections = {"precision": precision, "coverage": coverage}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--section", action="append", choices=list(sections))
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", plugdx.DataWarning)
-    for name in arguments.section or sections:
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-            rows = sections[name](arguments.data, Path(scratch))
-            show(f"The {name} certified with 95% confidence", rows)
-
-
 if __name__ == "__main__":
-    main()
+    run(precision, coverage)

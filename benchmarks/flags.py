@@ -1,13 +1,8 @@
-"""How many records from the training source are flagged, and whether strange ones are. Markdown.
-
-python benchmarks/flags.py DATA
+"""How many records from the training source are flagged, and whether strange ones are.
 
 Flags depend on the fitted questions and vocabularies alone, so no network is trained.
 """
 
-import argparse
-import tempfile
-import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _data import TABLES, load_table
+from _sections import run
 
 from plugdx._config.file import read_config
 from plugdx._config.resolve import resolve
@@ -50,16 +46,17 @@ def coded(setting: Setting, source: Path | pd.DataFrame) -> Coded:
     return coder_for(setting).code(read_inputs(table, setting.schema), len(table))
 
 
-def table_row(name: str, tests: list[Coded]) -> str:
+def table_row(name: str, tests: list[Coded]) -> list[str]:
     def share(kind: str) -> float:
         kinds = ([on for flag, on in test.flags.items() if flag.startswith(kind)] for test in tests)
         return float(np.mean([np.any(flags, axis=0).mean() for flags in kinds]))
 
-    return f"| `{name}` | {share('out_of_range'):.2%} | {share(''):.2%} |"
+    return [name, f"{share('out_of_range'):.2%}", f"{share(''):.2%}"]
 
 
-def tables(data: Path, scratch: Path) -> Iterator[str]:
-    yield "| Table | A number flagged | Any flag |\n|---|---|---|"
+def tables(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """The share of test records that are flagged."""
+    yield ["Table", "A number flagged", "Any flag"]
     for name in TABLES:
         table, tests = load_table(data, name), []
         for train, test in islice(table.folds(), 2 if table.patient else None):
@@ -78,27 +75,17 @@ def tables(data: Path, scratch: Path) -> Iterator[str]:
         yield table_row(name, [coded(setting, data / name / "test.csv.gz")])
 
 
-def notes(data: Path) -> Iterator[str]:
-    yield "| Notes | Test notes flagged | Notes in another language | Three unreadable notes |"
-    yield "|---|---|---|---|"
+def notes(data: Path, scratch: Path) -> Iterator[list[object]]:
+    """The notes that are flagged."""
+    yield ["Notes", "Test notes", "Notes in another language", "Of three unreadable notes"]
     for name, other in CORPORA.items():
         keys = {"type": "notes", "train": str(data / name / "train.csv")}
         setting = setting_of({"pipeline": "deeptag", "data": keys})
         own, foreign = (coded(setting, data / x / "test.csv") for x in (name, other))
         unreadable = ~coded(setting, pd.DataFrame({"text": UNREADABLE})).readable
-        shares = f"{own.flagged.mean():.2%} | {(~foreign.readable).mean():.0%}"
-        yield f"| `{name}` | {shares} | {unreadable.sum()} |"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of real data sets")
-    data = parser.parse_args().data
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as scratch:
-        for line in (*tables(data, Path(scratch)), "", *notes(data)):
-            print(line)
+        shares = f"{own.flagged.mean():.2%}", f"{(~foreign.readable).mean():.0%}"
+        yield [name, *shares, unreadable.sum()]
 
 
 if __name__ == "__main__":
-    main()
+    run(tables, notes)
