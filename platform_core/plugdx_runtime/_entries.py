@@ -139,6 +139,31 @@ class IgnoredEntry(TypedDict):
     classes: int
 
 
+class Measure(TypedDict):
+    """One figure of some records, as counts in bins. A suppressed count is None."""
+
+    kind: str
+    #: A question's or a label's.
+    name: str
+    counts: list[int | None]
+    edges: NotRequired[list[float]]
+    median: NotRequired[float]
+    #: The places of a question's common categories.
+    categories: NotRequired[list[int]]
+    #: For two questions, the least and greatest answer on one side of each.
+    sides: NotRequired[dict[str, list[float]]]
+
+
+class Reference(TypedDict):
+    """The figures that new records are held against."""
+
+    measures: list[Measure]
+    #: By how much the counts overstate their evidence, as a patient may have several records.
+    repeats: float
+    #: The model's columns that the records lacked.
+    absent: list[str]
+
+
 class Description(TypedDict):
     """All that predicting needs beside the graph and the vocabularies."""
 
@@ -153,6 +178,7 @@ class Description(TypedDict):
     decoded: dict[str, tuple[int, int]]
     ignored: NotRequired[IgnoredEntry]
     learned: NotRequired[bool]
+    reference: NotRequired[Reference]
 
 
 class PluginEntry(TypedDict):

@@ -17,7 +17,7 @@ from ._words import ENGLISH, TAG
 
 _CHECKS = 8
 _CHECKED_LABELS = 100  # the likeliest of each check
-_FOR_TRAINING = {"config", "network", "plugins", "data", "scores", "files", "checksum"}
+_FOR_TRAINING = {"config", "network", "plugins", "data", "scores", "reference", "files", "checksum"}
 _NAMED = {"english": "en", "french": "fr", "français": "fr", "spanish": "es", "español": "es"}
 
 

@@ -78,7 +78,7 @@ def fit(
                 recipe.config.threshold,
             )
     fit_familiarity(fitted.network.setting, train)
-    return held_against_chance(fitted, train.source)
+    return held_against_chance(fitted.with_reference(train, examples.coded), train.source)
 
 
 def fit_members(

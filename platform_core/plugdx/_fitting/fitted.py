@@ -1,12 +1,16 @@
 """A fitted model, before it has a folder."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from plugdx_runtime.internal import Description, Engine, Scores
+from plugdx_runtime.internal import Coded, Description, Engine, Measure, Reference, Scores
 
+from .._model.drift.reference import reference_of
 from .._network.consultation_graphs import runs
+from .._network.examples import coder_for
 from .._network.network import Network
+from .._records.records import Records
 
 
 @dataclass(frozen=True)
@@ -16,12 +20,25 @@ class Fitted:
     cutoff: float | None = None
     #: Scores on the held-out records, if there are any.
     held_out: Scores | None = None
+    #: How often they were given each label.
+    given: Sequence[Measure] = ()
     #: False if it did no better than chance on them.
     learned: bool = True
+    reference: Reference | None = None
 
     @property
     def description(self) -> Description:
-        return self.network.described(self.cutoff) | {"learned": self.learned}
+        description = self.network.described(self.cutoff) | {"learned": self.learned}
+        return description | {"reference": self.reference} if self.reference else description
+
+    def with_reference(
+        self, train: Records, coded: Coded, parent: Network | None = None
+    ) -> "Fitted":
+        """With the figures of its training records that ``monitor`` holds new ones against."""
+        coder = coder_for(self.network.setting)
+        inherited = coder_for(parent.setting).texts if parent else ()
+        figures = reference_of(coder, train.columns, coded, train.patients, self.given, inherited)
+        return replace(self, reference=figures)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "engine"}

@@ -14,6 +14,7 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import Rows
 
 from .._config.resolve import Recipe
+from .._model.drift.reference import label_measures
 from .._network.examples import Examples, over
 from .._network.member import Member
 from .._network.network import Network
@@ -137,7 +138,8 @@ def finish(members: Sequence[Member], blended: Blend, recipe: Recipe, train: Exa
     _set(network.thresholds, thresholds, scored)
     assigned = outcome.assigned(probabilities, network.thresholds.cpu().numpy()[scored])
     held_out = outcome.scores(targets, probabilities, assigned, labels)
-    return Fitted(network, fit_abstention(network, blended, train), held_out)
+    given = label_measures(labels, assigned)
+    return Fitted(network, fit_abstention(network, blended, train), held_out, given)
 
 
 def fit_abstention(network: Network, blended: Blend, train: Examples) -> float | None:

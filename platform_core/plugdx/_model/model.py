@@ -10,6 +10,7 @@ from pandas import DataFrame
 import plugdx_runtime
 from plugdx_runtime.internal import Device, Gaps, consulting
 
+from .drift.gross import GrossShift
 from .predictor import Source, StoredModel
 from .summary import summary_html
 
@@ -88,7 +89,9 @@ class Model:
         ['dx_malaria']
         """
         table = self._stored.read(data, reading)
-        predictions = self._stored.reading_gaps(gaps).predict(table, True, evidence, top)
+        stored = self._stored.reading_gaps(gaps)
+        predictions = stored.predict(table, True, evidence, top, shift := GrossShift(stored.engine))
+        shift.warn()
         if isinstance(data, DataFrame):
             predictions.index = data.index
             if (name := self._stored.schema.id) and (found := table.find(name)) in data.columns:

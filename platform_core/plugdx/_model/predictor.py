@@ -14,7 +14,7 @@ from pandas import DataFrame
 import plugdx_runtime
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import Engine, Gaps, Keys, engine_of, identity_columns
+from plugdx_runtime.internal import Engine, Gaps, Keys, engine_of, identity_columns, reading_once
 from plugdx_runtime.internal import evidence as evidence_for
 
 from .._config.defaults import PIPELINES
@@ -22,6 +22,7 @@ from .._plugins.lookup import checked
 from .._records.records import Records, read_inputs, read_records, warn_absent
 from .._records.schema import Schema, schema_of
 from .._tables import ReadOptions, Table, read_table, stream_table
+from .drift.gross import GrossShift
 from .explaining import answer_shares
 from .exports import arranged, expected_headers, needs_whole_file
 
@@ -59,34 +60,53 @@ class Predictor:
         names = [*self.schema.input_columns, *filter(None, [self.schema.id])]
         return [*names, *expected_headers(self.schema)]
 
-    def read(self, data: Source, reading: Keys) -> Table:
+    def _opening(
+        self, data: Source, reading: Keys
+    ) -> tuple[Path | DataFrame, ReadOptions, list[str]]:
         if not isinstance(data, DataFrame | str | os.PathLike):
             raise UserError(f"expected a DataFrame or a file's path, not a {type(data).__name__}")
         source = data if isinstance(data, DataFrame) else Path(data)
-        table = read_table(source, self._options_for(source, reading), self._expected())
-        return arranged(table, self.schema)
+        return source, self._options_for(source, reading), self._expected()
+
+    def read(self, data: Source, reading: Keys) -> Table:
+        return arranged(read_table(*self._opening(data, reading)), self.schema)
 
     def records(self, table: Table) -> Records:
         return read_records(table, self.schema)
+
+    def blocks(self, data: Source, reading: Keys) -> Iterator[Table]:
+        """The same rows as ``read``, in constant memory."""
+        given = self._opening(data, reading)
+        blocks = [read_table(*given)] if needs_whole_file(self.schema) else stream_table(*given)
+        for index, block in enumerate(blocks):
+            yield arranged(block, self.schema, warn=index == 0)
 
     def stream(
         self, path: Path, reading: Keys, evidence: bool = False, top: int | None = None
     ) -> Iterator[tuple[Table, DataFrame]]:
         """Each block of a file with its predictions, in constant memory."""
-        given = path, self._options_for(path, reading), self._expected()
-        blocks = [read_table(*given)] if needs_whole_file(self.schema) else stream_table(*given)
-        for index, block in enumerate(blocks):
-            table = arranged(block, self.schema, warn=index == 0)
-            yield table, self.predict(table, index == 0, evidence, top)
+        shift = GrossShift(self.engine)
+        for index, table in enumerate(self.blocks(path, reading)):
+            yield table, self.predict(table, index == 0, evidence, top, shift)
+        shift.warn()
 
     def predict(
-        self, table: Table, first: bool = True, evidence: bool = False, top: int | None = None
+        self,
+        table: Table,
+        first: bool = True,
+        evidence: bool = False,
+        top: int | None = None,
+        shift: GrossShift | None = None,
     ) -> DataFrame:
         schema = self.schema
         columns = read_inputs(table, schema)
         if first:
             warn_absent(table, schema, columns)
-        output = self.engine.predictions(self.engine.code(columns, len(table)), columns, top)
+        with reading_once():
+            coded = self.engine.code(columns, len(table))
+            if shift:
+                shift.add(table, columns, coded)
+        output = self.engine.predictions(coded, columns, top)
         if schema.id and (found := table.find(schema.id)):
             output = {self.engine.id_output(schema.id): table.texts(found), **output}
         if evidence:

@@ -98,6 +98,7 @@ class TextCoder:
     def __init__(self, text: TextEntry, vocabulary: Any) -> None:
         self.name: str = text["name"]
         self.question: str = text["question"]
+        self.kind, self.min_count = text["kind"], text.get("min_count", 0)
         self._text = text
         self._entries = entries_by_id(vocabulary)
         self._ids = {entry: index for index, entry in enumerate(self._entries)}
@@ -133,8 +134,11 @@ class TextCoder:
     def knows(self, word: str) -> bool:
         """In its context, or as a plain word."""
         has = self._phrases.knows if self._text["kind"] == "phrases" else self._ids.__contains__
-        plain = word.partition(APART)[0] if self._text.get("apart") else word
-        return (has(word) or has(plain)) and word != self._text.get("unknown")
+        return (has(word) or has(self.plain(word))) and word != self._text.get("unknown")
+
+    def plain(self, word: str) -> str:
+        """Without its context."""
+        return word.partition(APART)[0] if self._text.get("apart") else word
 
     def _words(self, read: Sequence[str]) -> set[str]:
         distinct = set(read[: self._text["limit"]])

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import Manifest, Scores
+from plugdx_runtime.internal import Manifest, Scores, reading_once
 
 from ..._config.resolve import Recipe
 from ..._fitting.ensemble import fit_members, seeded
@@ -15,6 +15,7 @@ from ..._fitting.fitted import Fitted
 from ..._fitting.held_out import finish
 from ..._fitting.ignored_gaps import fit_ignored
 from ..._fitting.loop import Log
+from ..._model.drift.reference import label_measures
 from ..._network.network import Network
 from ..._records.records import Records
 from ..._records.schema import Schema
@@ -27,6 +28,7 @@ from .site import Site, in_terms_of
 from .verdict import Decided, comparison, decided
 
 
+@reading_once()
 def fit(
     plan: Plan, site: Site, parent: Network, manifest: Manifest, fine_tune: bool, log: Log
 ) -> tuple[Fitted, Recipe, Scores]:
@@ -87,12 +89,14 @@ def fit(
         "local_only": of(local, local.calibrated(logits).cpu().numpy()[theirs]),
     }
     results = {"held_out": comparison(site, held_out, predicted)}
+    given = label_measures(labels, predicted["adapted"][1])
     networks = dict(zip(predicted, (parent, network, local), strict=True))
     for name, test in site.splits.items():
         if name not in ("train", "valid"):
             predicted = {key: on(model, test) for key, model in networks.items()}
             results[name] = comparison(site, test, predicted)
-    return Fitted(network, cutoff, results["held_out"]["scores"]["adapted"]), recipe, results
+    fitted = Fitted(network, cutoff, results["held_out"]["scores"]["adapted"], given)
+    return fitted.with_reference(site.train, adapter.examples.coded, parent), recipe, results
 
 
 def _local(recipe: Recipe, site: Site, schema: Schema, title: str, log: Log) -> LocalMembers:

@@ -1,0 +1,62 @@
+"""The one warning of ``predict``, for a file that has shifted grossly. It reads only a sample."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+
+from plugdx_runtime import DataWarning
+from plugdx_runtime.internal import Coded, Column, Engine
+
+from ..._records.schema import schema_of
+from ..._statistics.shift import LARGE
+from ..._tables import Table
+from .measures import of_inputs
+from .sentences import sentence
+from .tally import Tally
+
+_FEWEST_RECORDS = 50
+_A_BLOCK = 100  # records that are sampled
+_CHANCE = 1e-4
+_MOST_SAID = 3
+
+
+class GrossShift:
+    """Give it each block of a file, then let it ``warn``. An older model is never warned of."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._reference = engine, engine.description.get("reference")
+        self._tally: Tally | None = None
+        self._step, self._source, self._present = 0, "", set[str]()
+
+    def add(self, table: Table, columns: Mapping[str, Column], coded: Coded) -> None:
+        self._source = table.source
+        if self._reference and not self._tally and len(coded) >= _FEWEST_RECORDS:
+            self._tally, self._step = Tally(self._reference), -(-len(coded) // _A_BLOCK)
+        if self._tally:
+            coder, chance = self._engine.coder, np.random.default_rng(self._tally.records)
+            rows = np.sort(chance.choice(len(coded), len(coded) // self._step, replace=False))
+            rows = rows[~table.blank[rows]]
+            self._tally.add(of_inputs(coder, columns, coded, rows), chance.random(len(rows)))
+            self._present = {n for n, q in coder.questions.items() if columns.keys() & q["columns"]}
+
+    def warn(self) -> None:
+        """Not of an absent column, which has its own warning, nor of gaps that are ignored."""
+        ignoring = self._engine.gaps == "ignored"
+        changes = [
+            change
+            for change in (self._tally.changes(_CHANCE, LARGE) if self._tally else ())
+            if change.alarm and change.measure["name"] in self._present
+            if not (ignoring and change.measure["kind"] == "gaps")
+        ]
+        if not changes:
+            return
+        changes.sort(key=lambda change: -change.shift.moved)
+        schema = schema_of(self._engine.description)
+        said = [sentence(change, schema) for change in changes[:_MOST_SAID]]
+        said += [f"{len(changes) - _MOST_SAID} more"] * (len(changes) > _MOST_SAID)
+        message = (
+            f"{self._source} is far from the records that the model learned from, so its "
+            f"predictions may be wrong. {'. '.join(said)}. `plugdx monitor` says more"
+        )
+        warnings.warn(message, DataWarning, stacklevel=3)

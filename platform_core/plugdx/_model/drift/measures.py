@@ -1,0 +1,110 @@
+"""What is measured of each record, and the bin in which a measure counts it."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_runtime.internal import Coded, Coder, Column, Measure, Rows, TextCoder, join_fields
+
+from ..._statistics.shift import Counts
+
+Values = NDArray[np.float32]
+#: A measure's kind and name -> its values, a row for each record, NaN where a record has none.
+Observed = dict[tuple[str, str], Values]
+
+OF_INPUTS = ("answers", "gaps", "pair", "length", "words")
+_UNKNOWN_ANSWER = -1
+_EVERY = slice(None)
+
+
+def of_inputs(
+    coder: Coder, columns: Mapping[str, Column], coded: Coded, rows: Rows | slice = _EVERY
+) -> Observed:
+    observed = of_answers(coder, coded, rows)
+    for text, notes in notes_of(coder, columns, np.arange(len(coded))[rows]).items():
+        observed |= of_notes(text, notes, [text.words(note) for note in notes])
+    return observed
+
+
+def of_answers(coder: Coder, coded: Coded, rows: Rows | slice = _EVERY) -> Observed:
+    """Each question's answers, and its gaps among the records that it applies to."""
+    observed = {}
+    for place, answer in enumerate(coder.answers):
+        values = coded.answers[rows, place].copy()
+        if (unknown := coded.flags.get(f"unseen_category:{answer.name}")) is not None:
+            values[unknown[rows]] = _UNKNOWN_ANSWER
+        gaps = np.isnan(values).astype(np.float32)
+        if coded.applies is not None:
+            gaps[~coded.applies[rows, place] & np.isnan(values)] = np.nan
+        observed["answers", answer.name], observed["gaps", answer.name] = values, gaps
+    return observed
+
+
+def notes_of(coder: Coder, columns: Mapping[str, Column], rows: Rows) -> dict[TextCoder, list[str]]:
+    """Each text question's notes, under the one of its inputs that knows most about words."""
+    ranked = sorted(coder.texts, key=lambda text: text.kind in ("terms", "tokens"))
+    found = {}
+    for name, text in {text.question: text for text in ranked}.items():
+        question = coder.questions[name]
+        fields = {x: columns[x][rows] for x in question["columns"] if x in columns}
+        found[text] = join_fields(question, fields, len(rows))
+    return found
+
+
+def of_notes(
+    text: TextCoder, notes: Sequence[str], words: Sequence[set[str]], without: Collection[str] = ()
+) -> Observed:
+    """A note's characters, and the share of its distinct ``words`` that the model knows."""
+    known = set(filter(text.knows, set().union(*words))).difference(without)
+    lengths = np.array([len(note) or np.nan for note in notes], np.float32)
+    shares = np.array([len(own & known) / max(len(own), 1) for own in words], np.float32)
+    return {
+        ("gaps", text.question): np.isnan(lengths).astype(np.float32),
+        ("length", text.question): lengths,
+        ("words", text.question): np.where(np.isnan(lengths), lengths, shares),
+    }
+
+
+def of_labels(
+    labels: Sequence[str], assigned: NDArray[np.bool_], named: Collection[str]
+) -> Observed:
+    """How many labels each record gets, and whether it gets each of the named ones."""
+    each = {
+        ("label", label): assigned[:, place].astype(np.float32)
+        for place, label in enumerate(labels)
+        if label in named
+    }
+    return {("labels", "labels"): assigned.sum(axis=1).astype(np.float32), **each}
+
+
+def values_of(measure: Measure, observed: Observed) -> Values | None:
+    """None if it was not observed. A pair is 1 where its two questions are on the same side."""
+    if measure["kind"] != "pair":
+        return observed.get((measure["kind"], measure["name"]))
+    first, second = (
+        side_of(observed["answers", name], *side) for name, side in measure["sides"].items()
+    )
+    return 1 - np.abs(first - second)
+
+
+def side_of(answers: Values, low: float, high: float) -> Values:
+    """1 for an answer from ``low`` to ``high``, 0 for another, and NaN for none."""
+    within = (answers >= np.float32(low)) & (answers <= np.float32(high))
+    return np.where(np.isnan(answers), np.nan, within).astype(np.float32)
+
+
+def bins_of(measure: Measure, values: Values) -> NDArray[np.intp]:
+    """Below the first edge, up to each edge, and above; or each category, and any other."""
+    if "edges" in measure:
+        edges = np.array(measure["edges"], np.float32)
+        return np.searchsorted(edges, values) + (values >= edges[0])
+    if "categories" in measure:
+        common = np.array(measure["categories"], np.float32)
+        return np.where(np.isin(values, common), np.searchsorted(common, values), len(common))
+    return values.astype(np.intp)
+
+
+def counts_of(measure: Measure, values: Values) -> Counts:
+    bins = bins_of(measure, values[~np.isnan(values)])
+    return np.bincount(bins, minlength=len(measure["counts"])).astype(float)

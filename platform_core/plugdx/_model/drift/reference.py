@@ -1,0 +1,149 @@
+"""Works out the reference figures: counts in bins, with the small ones suppressed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_runtime.internal import Coded, Coder, Column, Measure, Reference, TextCoder
+
+from ..._statistics.shift import FEWEST, repeats, suppressed
+from .measures import (
+    Observed,
+    Values,
+    counts_of,
+    notes_of,
+    of_answers,
+    of_labels,
+    of_notes,
+    side_of,
+    values_of,
+)
+
+MOST_LABELS = 100
+_MOST_BINS = 20
+_MOST_RECORDS, _MOST_NOTES, _MOST_PAIRED = 10_000, 2_000, 5_000
+_EVEN = 0.7  # below this share for its commonest answer, a question's counts may hide a swap
+_CLEAR = 5.0  # standard errors, for the strongest of many correlations
+
+
+def reference_of(
+    coder: Coder,
+    columns: Mapping[str, Column],
+    coded: Coded,
+    patients: Column,
+    predictions: Iterable[Measure],
+    inherited: Sequence[TextCoder] = (),
+) -> Reference:
+    """Of a random sample, if the records are many.
+
+    A word counts as known only where it would be without that note, as a new note's is, unless an
+    ``inherited`` vocabulary has it: one that was not learned from these records.
+    """
+    rows = np.random.default_rng(0).permutation(len(coded))[:_MOST_RECORDS]
+    observed = of_answers(coder, coded, rows)
+    for text, notes in notes_of(coder, columns, np.arange(len(coded))).items():
+        words = {row: text.words(notes[row]) for row in rows[:_MOST_NOTES].tolist()}
+        every = (words.get(row) or text.words(note) for row, note in enumerate(notes))
+        without = _barely_known(text, every, [x for x in inherited if x.name == text.name])
+        observed |= of_notes(text, [notes[row] for row in words], [*words.values()], without)
+    numeric = {name for name, question in coder.questions.items() if question["kind"] == "numeric"}
+    measures = [
+        _binned(kind, name, values, categorical=kind == "answers" and name not in numeric)
+        for (kind, name), values in observed.items()
+    ]
+    return Reference(
+        measures=[*_counted([*measures, *_pairs(observed, numeric)], observed), *predictions],
+        repeats=round(repeats(patients[rows]), 1),
+        absent=sorted(set(coder.columns.values()) - columns.keys()),
+    )
+
+
+def label_measures(labels: Sequence[str], assigned: NDArray[np.bool_]) -> list[Measure]:
+    """``assigned`` holds the ``labels`` given to records that the model did not learn from."""
+    given = assigned.sum(axis=0)
+    common = {labels[i] for i in np.argsort(-given)[:MOST_LABELS] if given[i] >= FEWEST}
+    observed = of_labels(labels, assigned, common)
+    return _counted([_binned(*key, values) for key, values in observed.items()], observed)
+
+
+def _counted(measures: Sequence[Measure], observed: Observed) -> list[Measure]:
+    for measure in measures:
+        values = values_of(measure, observed)
+        assert values is not None
+        measure["counts"] = suppressed(counts_of(measure, values))
+    return [measure for measure in measures if any(measure["counts"])]
+
+
+def _barely_known(
+    text: TextCoder, notes: Iterable[set[str]], inherited: Sequence[TextCoder]
+) -> set[str]:
+    """The words that the vocabulary would lack if one note fewer had them."""
+    if not text.min_count or text in inherited:
+        return set()
+    counts = Counter(chain.from_iterable(notes))
+    return {
+        word
+        for word, count in counts.items()
+        if max(count, counts[text.plain(word)]) == text.min_count
+        if not any(other.knows(word) for other in inherited)
+    }
+
+
+def _binned(kind: str, name: str, values: Values, categorical: bool = False) -> Measure:
+    """With its bins, but not yet their counts."""
+    values, measure = values[~np.isnan(values)], Measure(kind=kind, name=name, counts=[0, 0])
+    if kind in ("gaps", "label") or not len(values):
+        return measure
+    if categorical:
+        places, counts = np.unique(values[values >= 0], return_counts=True)
+        measure["categories"] = places[counts >= FEWEST].astype(int).tolist()
+        measure["counts"] = [0] * (len(measure["categories"]) + 1)
+        return measure
+    bins = int(np.clip(len(values) // (2 * FEWEST), 2, _MOST_BINS))
+    edges = np.quantile(values, np.arange(1, bins) / bins, method="lower")
+    # A note's exact length is its own, while the manifest lists an answer's quantiles anyway.
+    measure["edges"] = sorted({_short(edge, 9 if kind == "answers" else 3) for edge in edges})
+    measure["median"] = _short(np.median(values), 4 if kind == "answers" else 3)
+    measure["counts"] = [0] * (len(measure["edges"]) + 2)
+    return measure
+
+
+def _short(value: float | np.floating, digits: int = 9) -> float:
+    return float(np.format_float_positional(np.float32(value), digits, fractional=False))
+
+
+def _pairs(observed: Observed, numeric: set[str]) -> Iterator[Measure]:
+    """Swapping two codes that are equally common changes no count, but turns a correlation round.
+
+    So a question with such codes is paired with the one that it goes with most clearly.
+    """
+    sides, even = {}, []
+    for (kind, name), values in observed.items():
+        if kind != "answers" or len(values := values[~np.isnan(values)]) < 2 * FEWEST:
+            continue
+        if name in numeric:
+            sides[name] = [_short(np.finfo(np.float32).min, 2), _short(np.median(values))]
+            continue
+        places, counts = np.unique(values, return_counts=True)
+        sides[name] = [float(places[counts.argmax()])] * 2
+        even += [name] * int(FEWEST <= counts.max() < _EVEN * len(values))
+    if not even:
+        return
+    split = np.stack([side_of(observed["answers", x][:_MOST_PAIRED], *sides[x]) for x in sides])
+    answered, on, names = np.isfinite(split).astype(np.float32), np.nan_to_num(split), list(sides)
+    for name in even:
+        own = names.index(name)
+        both, first, second = answered @ answered[own], answered @ on[own], on @ answered[own]
+        first, second, joint = (x / np.maximum(both, 1) for x in (first, second, on @ on[own]))
+        spread = np.sqrt(first * (1 - first) * second * (1 - second))
+        clear = np.abs(joint - first * second) * np.sqrt(both) / np.maximum(spread, 1e-3)
+        # A swap turns the share that agree into the share that do not.
+        turned = np.abs(1 - 2 * (first + second - 2 * joint)) * np.sqrt(both) * (clear > _CLEAR)
+        turned[own] = 0
+        if turned.any():
+            partner = names[int(turned.argmax())]
+            chosen = {name: sides[name], partner: sides[partner]}
+            yield Measure(kind="pair", name=name, sides=chosen, counts=[0, 0])

@@ -1,0 +1,123 @@
+"""Says a change in a sentence. No share in it stands for only a few records."""
+
+import math
+
+import numpy as np
+
+from plugdx_runtime.internal import Measure
+
+from ..._records.schema import Question, Schema
+from ..._statistics.shift import FEWEST
+from .measures import OF_INPUTS, bins_of
+from .tally import Change
+
+_MIDDLE = 0.4, 0.6
+_UNITS = {"length": "characters", "words": "of the words known", "labels": "labels a record"}
+_BEFORE_A_SHARE = {
+    "pair": "agrees with another question in",
+    "label": "given to",
+    "abstain": "accepted without review in",
+    "sure": "some label is sure in",
+    "precision": "precision",
+    "recall": "sensitivity",
+}
+
+
+def sentence(change: Change, schema: Schema) -> str:
+    return f"{subject(change.measure, schema)}: {finding(change, schema)}"
+
+
+def subject(measure: Measure, schema: Schema) -> str:
+    """The question or label, as people know it."""
+    kind, name = measure["kind"], measure["name"]
+    if kind in OF_INPUTS:
+        return _question(schema, name).wording or name
+    if kind == "label" or (kind == "recall" and name):
+        return schema.names.get(name, name)
+    return "Predictions"
+
+
+def finding(change: Change, schema: Schema) -> str:
+    kind, name = change.measure["kind"], change.measure["name"]
+    if "edges" in change.measure:
+        return _of_numbers(change, _question(schema, name).unit if kind == "answers" else None)
+    shares = _shares(change, slice(place := watched_bin(change), place + 1))
+    if kind == "pair":
+        other = _question(schema, list(change.measure["sides"])[1])
+        doubt = ", so the codes of one may be swapped" * change.alarm
+        return f"agrees with {other.wording or other.name} in {shares}{doubt}"
+    return f"{counted(change.measure, place, schema)} {shares}"
+
+
+def watched_bin(change: Change) -> int:
+    """The bin to speak of. Of a question's answers, it is the one that has gained most."""
+    if "categories" not in change.measure:
+        return 1
+    return int(np.argmax(change.now / change.now.sum() - change.before / change.before.sum()))
+
+
+def counted(measure: Measure, place: int, schema: Schema) -> str:
+    """The words before the share of one bin."""
+    kind, name = measure["kind"], measure["name"]
+    if kind == "answers":
+        if place == len(common := measure["categories"]):
+            return "an answer that was rare or unknown in"
+        question = _question(schema, name)
+        code = question.categories[common[place]]
+        return f"'{question.choices.get(code, code)}' in"
+    if kind == "gaps":
+        bounded = (_question(schema, name).min, _question(schema, name).max) != (None, None)
+        return "unanswered or impossible in" if bounded else "unanswered in"
+    return _BEFORE_A_SHARE[kind]
+
+
+def unit_of(measure: Measure, unit: str | None = None) -> str | None:
+    return _UNITS.get(measure["kind"], unit)
+
+
+def share(part: float, whole: float) -> str:
+    """Of new records."""
+    if 0 < min(part, whole - part) < FEWEST:
+        return _bound(part < whole - part, whole)
+    return _percent(part / whole)
+
+
+def _question(schema: Schema, name: str) -> Question:
+    return next(question for question in schema.questions if question.name == name)
+
+
+def _of_numbers(change: Change, unit: str | None) -> str:
+    measure, place = change.measure, change.shift.place
+
+    def spelt(value: float) -> str:
+        number = np.format_float_positional(value, 4, fractional=False, trim="-")
+        return f"{value:.0%}" if measure["kind"] == "words" else number
+
+    unit = unit_of(measure, unit)
+    after = f" {unit}" if unit else ""
+    side, edge = ("over", place - 1) if place else ("at least", 0)
+    tail = f"{side} {spelt(measure['edges'][edge])}"
+    shares = _shares(change, slice(place + 1, None))
+    if change.median is None:
+        return f"{tail}{after} in {shares}"
+    medians = f"median {spelt(change.median)}{after}, was {spelt(measure['median'])}"
+    own = int(bins_of(measure, np.array([change.median], np.float32))[0])
+    below, up_to = (change.before[:end].sum() / change.before.sum() for end in (own, own + 1))
+    says_all = up_to < _MIDDLE[0] or below > _MIDDLE[1] or not change.alarm
+    return medians if says_all else f"{medians}; {tail} in {shares}"
+
+
+def _shares(change: Change, bins: slice) -> str:
+    stored = np.nan_to_num(np.array(change.measure["counts"], float))
+    part, whole = stored[bins].sum(), stored.sum()
+    was = _percent(part / whole) if 0 < part < whole else _bound(not part, whole)
+    return f"{share(change.now[bins].sum(), change.now.sum())}, was {was}"
+
+
+def _bound(few: bool, whole: float) -> str:
+    most = min(math.ceil(100 * FEWEST / whole), 100)
+    return f"under {most}%" if few else f"over {100 - most}%"
+
+
+def _percent(value: float) -> str:
+    return f"{value:.0%}" if value in (0, 1) or 0.01 <= value <= 0.99 else f"{value:.1%}"
