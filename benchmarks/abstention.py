@@ -57,7 +57,7 @@ def trial(config: dict, test_frame=None) -> Trial:
         train, test = train.take(np.setdiff1d(np.arange(len(train)), rows)), train.take(rows)
     else:
         test = read_records(test_frame, data.schema)
-    schema = fitted_schema(data.schema, train, recipe.config)
+    schema = fitted_schema(data.schema, train, recipe)
     members, blended, seen = fit_members(
         recipe, schema, train, splits.get("valid"), lambda *_: None
     )
