@@ -1,11 +1,13 @@
 """What a certificate changes in a model: which labels are sure, and how to take it back."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._entries import Keys
+from ._errors import DataWarning
 
 
 def sure_labels(
@@ -22,6 +24,20 @@ def sure_labels(
 def certified_gaps(manifest: Keys) -> str:
     """The reading of gaps that a model's certificate was made under."""
     return str(manifest.get("certificate", {}).get("gaps", "informative"))
+
+
+def warn_if_uncovered(manifest: Keys, gaps: str, consultation: bool = False) -> None:
+    """A certificate is for whole records or for consultations, under one reading of gaps."""
+    if "certificate" not in manifest or manifest["pipeline"] != "modn":
+        return
+    certified = bool(manifest["certificate"].get("consultations")), certified_gaps(manifest)
+    if certified != (consultation, gaps):
+        earned, used = (
+            f"{'consultations' if asks else 'whole records'} with gaps {reading}"
+            for asks, reading in (certified, (consultation, gaps))
+        )
+        message = f"the model's certificate is for {earned}, and promises nothing of {used}"
+        warnings.warn(message, DataWarning, stacklevel=3)
 
 
 def uncertified(manifest: Keys) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ._certificate import warn_if_uncovered
 from ._consultation.consultation import Consultation, consulting
 from ._engine import Engine
 from ._entries import Record
@@ -85,7 +86,9 @@ class Model:
         >>> plugdx_runtime.load("fever").predict([{"rdt": "pos", "cough": "no"}])[0]["labels"]
         'dx_malaria'
         """
-        return self._engine.reading(gaps).predict(records, strict, top)
+        engine = self._engine.reading(gaps)
+        warn_if_uncovered(self.manifest, gaps)
+        return engine.predict(records, strict, top)
 
     def consult(self, gaps: Gaps | None = None) -> Consultation:
         """Start a consultation with no answers.

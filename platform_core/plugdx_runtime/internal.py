@@ -13,7 +13,7 @@ from ._cells import (
     says_nothing,
     spell,
 )
-from ._certificate import sure_labels, uncertified
+from ._certificate import sure_labels, uncertified, warn_if_uncovered
 from ._coding import Coded, Coder, Feed, Rows, join_fields, pad
 from ._consultation.consultation import consulting
 from ._consultation.information import selective_questions
@@ -170,4 +170,5 @@ __all__ = [
     "terms",
     "tokens",
     "uncertified",
+    "warn_if_uncovered",
 ]

@@ -106,9 +106,9 @@ def test_an_export_predicts_what_its_model_does(models, exports):
 
 def test_the_self_check_fails_on_a_device_that_reads_text_differently(exports, tmp_path):
     folder = shutil.copytree(exports["terms", False], tmp_path / "export")
-    with (folder / "plugdx_runtime" / "_text.py").open("a") as source:
+    with (folder / "plugdx_runtime" / "_text" / "tokens.py").open("a") as source:
         source.write("\nnormal = str\n")
-    assert "_text.py does not match its hash" in self_check(folder).stderr
+    assert "tokens.py does not match its hash" in self_check(folder).stderr
     write_manifest(folder, json.loads((folder / "manifest.json").read_bytes()))
     result = self_check(folder)
     assert result.returncode == 1

@@ -14,7 +14,15 @@ from pandas import DataFrame
 import plugdx_runtime
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
-from plugdx_runtime.internal import Engine, Gaps, Keys, engine_of, identity_columns, reading_once
+from plugdx_runtime.internal import (
+    Engine,
+    Gaps,
+    Keys,
+    engine_of,
+    identity_columns,
+    reading_once,
+    warn_if_uncovered,
+)
 from plugdx_runtime.internal import evidence as evidence_for
 
 from .._config.defaults import PIPELINES
@@ -102,6 +110,7 @@ class Predictor:
         columns = read_inputs(table, schema)
         if first:
             warn_absent(table, schema, columns)
+            warn_if_uncovered(self.engine.description, self.engine.gaps)
         with reading_once():
             coded = self.engine.code(columns, len(table))
             if shift:

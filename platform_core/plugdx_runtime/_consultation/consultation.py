@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _cells
+from .._certificate import warn_if_uncovered
 from .._coding import Coded
 from .._engine import Engine
 from .._entries import QuestionEntry, Record
@@ -26,8 +27,8 @@ from .planning import Plan, Planner
 def consulting(engine: Engine, gaps: Gaps | None, warn: bool = True) -> Engine:
     """The engine that a consultation reads with: by default, gaps are ignored where they can be."""
     if gaps or "ignored" in engine.description:
-        return engine.reading(gaps or "ignored")
-    if warn and (names := selective_questions(engine)):
+        engine = engine.reading(gaps or "ignored")
+    elif warn and (names := selective_questions(engine)):
         listed = ", ".join(map(repr, names[:5])) + (", ..." if names[5:] else "")
         warnings.warn(
             f"this model learned from who was asked {listed}, so merely asking moves its "
@@ -36,6 +37,8 @@ def consulting(engine: Engine, gaps: Gaps | None, warn: bool = True) -> Engine:
             DataWarning,
             stacklevel=3,
         )
+    if warn:
+        warn_if_uncovered(engine.description, engine.gaps, consultation=True)
     return engine
 
 

@@ -37,6 +37,20 @@ def test_the_promise_holds_on_new_records_and_binds(certified, modn_model, make_
     assert wrong_labels(modn_model, visits).any(axis=1).mean() > 0.25
 
 
+def test_a_use_that_the_certificate_does_not_cover_gets_a_warning(certified, make_visits, recwarn):
+    visits, device = make_visits(3, seed=2), plugdx_runtime.load(certified.folder)
+    certified.predict(visits), device.predict([{"cough": "yes"}])
+    assert not [w for w in recwarn if "certificate" in str(w.message)]
+    for use, said in [
+        (lambda: certified.predict(visits, gaps="ignored"), "whole records with gaps ignored"),
+        (lambda: device.predict([{"cough": "yes"}], gaps="ignored"), "whole records with gaps ig"),
+        (device.consult, "consultations with gaps ignored"),
+        (lambda: certified.consult("informative"), "consultations with gaps informative"),
+    ]:
+        with pytest.warns(plugdx.DataWarning, match=f"promises nothing of {said}"):
+            use()
+
+
 def test_the_certificate_travels_in_the_manifest_and_matches_predict(certified, unseen):
     certificate = plugdx_runtime.load(certified.folder).manifest["certificate"]
     assert certificate["statement"] == (
