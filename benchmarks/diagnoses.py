@@ -1,25 +1,87 @@
-"""One diagnosis for each patient, beside LightGBM and logistic regression. Prints Markdown.
+"""One diagnosis for each patient: from the whole record, and in few questions."""
 
-python benchmarks/diagnoses.py DATA
-"""
-
-import argparse
-import os
-import tempfile
-import warnings
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _sections import run
 from lightgbm import LGBMClassifier
-from sklearn.linear_model import LogisticRegressionCV
+from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import log_loss, top_k_accuracy_score
-from sklearn.preprocessing import StandardScaler
+from sklearn.model_selection import cross_val_predict
+from sklearn.naive_bayes import CategoricalNB
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import plugdx
+from plugdx._model.model import open_model
+from plugdx._model.scoring import predict_records
+from plugdx._workflows.replay import Mask, Replay
 
-#: Folder -> the column of the diagnosis, and those that are not questions.
-SETS = {"phmrc_child": ("cause", ["site"]), "mz10": ("dx", ["self_report"])}
+Row = list[object]
+
+SETS = {
+    "phmrc_child": {"diagnosis": "cause", "exclude": ["site"]},
+    "mz10": {"diagnosis": "dx", "exclude": ["self_report"], "blank": {"*": "not mentioned"}},
+}
+LENGTHS = 3, 5, 10
+
+
+@cache
+def trained(folder: Path, scratch: Path) -> plugdx.Model:
+    keys = {"type": "table", "train": str(folder / "train.csv.gz"), "id": "id", **SETS[folder.name]}
+    return plugdx.train({"pipeline": "modn", "data": keys}, scratch / folder.name)
+
+
+def whole_records(data: Path, scratch: Path) -> Iterator[Row]:
+    """On the test split, with every recorded answer."""
+    yield ["Data", "Model", "Top-1", "Top-3", "Log loss"]
+    for name, keys in SETS.items():
+        paths = [data / name / f"{split}.csv.gz" for split in ("train", "test")]
+        train, test = (pd.read_csv(path, low_memory=False) for path in paths)
+        column = keys["diagnosis"]
+        labels = sorted(train[column].unique())
+        questions = train.columns.drop(["id", column, *keys["exclude"]])
+        predicted = trained(data / name, scratch).predict(paths[1])
+        found = {"plugdx": predicted[[f"p_{label}" for label in labels]].to_numpy()}
+        found |= peers(train[questions], train[column], test[questions])
+        for who, p in found.items():
+            ranks = [top_k_accuracy_score(test[column], p, k=k, labels=labels) for k in (1, 3)]
+            loss = log_loss(test[column], p, labels=labels)
+            yield [name, who, *(f"{score:.3f}" for score in (*ranks, loss))]
+
+
+def few_questions(data: Path, scratch: Path) -> Iterator[Row]:
+    """Top-1 on the test split. mz10 starts from the self-report, as its protocol says."""
+    yield ["Data", "Order", *LENGTHS, "At `done`", "Questions asked", "Whole record"]
+    for name, keys in SETS.items():
+        model = open_model(trained(data / name, scratch))
+        table, order = model.read(data / name / "test.csv.gz", {}), model.engine.coder.order
+        replay = Replay(model.engine.reading("ignored"), model.records(table))
+        given = replay.nothing
+        if "self_report" in table.columns:
+            reports = [(report or "").split("|") for report in table.texts("self_report")]
+            given = np.array([np.isin(order, own) for own in reports])
+
+        def top1(asked: Mask, replay: Replay = replay) -> str:
+            scores = predict_records(replay.engine, replay.answering(asked)).scores()
+            return f"{scores['top1']:.3f}"
+
+        stopped = replay.until_done(given)
+        whole = predict_records(model.engine, replay.records).scores()["top1"]
+        ending = [top1(stopped), f"{(stopped & ~given).sum(axis=1).mean():.1f}", f"{whole:.3f}"]
+        for way in ("suggested", "random"):
+            steps = list(islice(replay.steps(way, given), max(LENGTHS) + 1))
+            yield [name, way, *(top1(steps[count]) for count in LENGTHS), *ending]
+            ending = ["", "", ""]
+        if not given.any():
+            best, peer = best_fixed_order(data / name, keys["diagnosis"], order)
+            masks = (given | np.isin(order, best[:count]) for count in LENGTHS)
+            yield [name, "best fixed", *map(top1, masks), *ending]
+            yield [name, "best fixed, with a logistic regression for each length", *peer, *ending]
 
 
 def peers(train: pd.DataFrame, truth: pd.Series, test: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -54,39 +116,34 @@ def peers(train: pd.DataFrame, truth: pd.Series, test: pd.DataFrame) -> dict[str
     return found | {"Logistic regression": linear.predict_proba(flat[len(train) :])}
 
 
-def measure(data: Path, name: str, scratch: Path) -> None:
-    column, others = SETS[name]
-    paths = [data / name / f"{split}.csv.gz" for split in ("train", "test")]
-    keys = {
-        "type": "table",
-        "train": str(paths[0]),
-        "id": "id",
-        "diagnosis": column,
-        "exclude": others,
-    }
-    model = plugdx.train({"pipeline": "modn", "data": keys}, scratch / name)
-    train, test = (pd.read_csv(path, low_memory=False) for path in paths)
-    labels, questions = sorted(train[column].unique()), train.columns.drop(["id", column, *others])
-    predicted = model.predict(paths[1])
-    found = {"plugdx": predicted[[f"p_{label}" for label in labels]].to_numpy()}
-    found |= peers(train[questions], train[column], test[questions])
-    for who, chances in found.items():
-        ranks = [top_k_accuracy_score(test[column], chances, k=k, labels=labels) for k in (1, 3)]
-        loss = log_loss(test[column], chances, labels=labels)
-        print(f"| {name} | {who} | {ranks[0]:.3f} | {ranks[1]:.3f} | {loss:.3f} |", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of real data sets")
-    data = parser.parse_args().data
-    warnings.simplefilter("ignore")
-    print("| Data | Model | Top-1 | Top-3 | Log loss |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-        for name in SETS:
-            measure(data, name, Path(scratch))
+def best_fixed_order(folder: Path, target: str, questions: list[str]) -> tuple[list[str], Row]:
+    """Ten questions, chosen one by one for the cross-validated log loss of naive Bayes."""
+    both = pd.concat([pd.read_csv(folder / f"{x}.csv.gz") for x in ("train", "test")], keys=[1, 0])
+    train, truth = both.index.get_level_values(0) == 1, pd.factorize(both[target], sort=True)[0]
+    prior, coded, evidence = np.log(np.bincount(truth[train]) / train.sum()), {}, {}
+    for name in questions:
+        cells = both[name]
+        if cells.dtype.kind == "f":
+            cells = cells.rank(method="min", pct=True).mul(6).fillna(9).astype(int)
+        coded[name] = pd.factorize(cells, use_na_sentinel=False)[0][:, None]
+        bayes = CategoricalNB(min_categories=coded[name].max() + 1)
+        own = coded[name][train], truth[train]
+        evidence[name] = cross_val_predict(bayes, *own, cv=3, method="predict_log_proba") - prior
+    chosen, logits = [], prior
+    for _ in range(max(LENGTHS)):
+        fits = {
+            name: log_softmax(logits + own, axis=1)[np.arange(train.sum()), truth[train]].mean()
+            for name, own in evidence.items()
+        }
+        chosen.append(max(fits, key=fits.get))
+        logits = logits + evidence.pop(chosen[-1])
+    scores = []
+    for count in LENGTHS:
+        features = OneHotEncoder().fit_transform(np.hstack([coded[x] for x in chosen[:count]]))
+        peer = LogisticRegression(max_iter=1000).fit(features[train], truth[train])
+        scores.append(f"{peer.score(features[~train], truth[~train]):.3f}")
+    return chosen, scores
 
 
 if __name__ == "__main__":
-    main()
+    run(whole_records, few_questions)
