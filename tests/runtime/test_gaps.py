@@ -116,9 +116,13 @@ def test_an_impossible_number_is_refused(clinic):
 
 
 def test_a_model_without_the_reading_warns_of_its_selective_questions(folder, tmp_path):
-    overrides = [*QUICK, "gaps=informative"]
+    overrides = [*QUICK[:2], "gaps=informative"]
     model = plugdx.train(folder / "clinic.yaml", tmp_path / "model", overrides=overrides)
     with pytest.warns(DataWarning, match="who was asked 'malaria_test', 'oxygen', 'glucose'"):
+        model.consult()
+    for question in model.manifest["schema"]["questions"]:
+        del question["selective"]  # as in format 1, where the model itself is probed
+    with pytest.warns(DataWarning, match="who was asked .*'glucose'"):
         model.consult()
     with pytest.raises(UserError, match="cannot ignore gaps"):
         model.predict(synthetic_visits(5), gaps="ignored")
