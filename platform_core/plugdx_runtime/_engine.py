@@ -224,7 +224,9 @@ class Engine:
             raise UserError(f"top is {top!r}; it is a number of labels, from 1")
         offered, names, values = np.flatnonzero(~self.retired), [], []
         for row, usable in zip(probabilities, coded.usable, strict=True):
-            places = offered[np.argsort(-row[offered], kind="stable")[: top * usable]]
+            least = np.sort(row[offered])[-top:].min(initial=1)  # far quicker than ranking them all
+            places = offered[row[offered] >= least]
+            places = places[np.argsort(-row[places], kind="stable")[: top * usable]]
             names.append("|".join(self.labels[place] for place in places))
             values.append("|".join(f"{p:.6g}" for p in row[places]))
         return {"ranking": np.array(names, object), "ranking_p": np.array(values, object)}
