@@ -1,5 +1,9 @@
 """The corpora of notes, their scores, and NB-SVM, the peer to beat."""
 
+import multiprocessing
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +13,18 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score, precision_recall_curve
 from sklearn.svm import LinearSVC
+
+
+def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
+    """So that its time and memory owe nothing to earlier work."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, warnings.simplefilter, ("ignore",)) as process:
+        return process.submit(function, *arguments).result()
+
+
+def peak_gigabytes() -> float:
+    status = Path("/proc/self/status").read_text()  # getrusage would give the parent's peak
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,13 @@
-"""The default DeepTag on all of CodiEsp's codes: python benchmarks/codes.py DATA [--task NAME]...
+"""The default DeepTag on all of CodiEsp's diagnosis codes."""
 
-It trains on `train` and `valid` together. A test code that the model lacks counts as missed.
-"""
-
-import argparse
-import multiprocessing
-import os
-import tempfile
 import time
-import warnings
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _notes import in_new_process, peak_gigabytes
+from _sections import run
 
 import plugdx
 import plugdx_runtime
@@ -56,53 +50,42 @@ def average_precision(ranking: list[str], truth: set[str]) -> float:
     return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(truth)
 
 
-def measure(data: Path, task: str, scratch: Path) -> dict[str, str]:
-    """In a new process, so that its CPU time and memory are the training's, imports included."""
-    warnings.simplefilter("ignore", plugdx.DataWarning)
-    plugdx.train({"pipeline": "deeptag", "data": files(data, task, scratch)}, scratch / task)
-    seconds, status = time.process_time(), Path("/proc/self/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+def trained(given: dict[str, object], out: Path) -> tuple[float, float]:
+    """The CPU seconds and peak memory of a process that does nothing else."""
+    plugdx.train({"pipeline": "deeptag", "data": given}, out)
+    return time.process_time(), peak_gigabytes()
 
-    model, test = plugdx_runtime.load(scratch / task, threads=1), notes(data, task, "test")
+
+def scores(data: Path, task: str, folder: Path) -> list[str]:
+    model, test = plugdx_runtime.load(folder, threads=1), notes(data, task, "test")
     records, truths = test[["text"]].to_dict("records"), [set(x.split("|")) for x in test.labels]
-    start = time.process_time()
     rows = model.predict(records, top=_RANKED)
-    in_bulk, start = (time.process_time() - start) / len(rows), time.process_time()
-    for record in records[:50]:
+    model, start = plugdx_runtime.load(folder, threads=1), time.process_time()
+    for record in records:
         model.predict([record], top=10)
-    each = (time.process_time() - start) / 50
+    each = (time.process_time() - start) / len(records)
     given = [set(filter(None, row["labels"].split("|"))) for row in rows]
     hits = [codes & truth for codes, truth in zip(given, truths, strict=True)]
     rankings = (row["ranking"].split("|") for row in rows)
     seen = set(notes(data, task, "train", "valid").labels.str.split("|").explode())
-    true = sum(map(len, truths))
-    return {
-        "Task": TASKS[task],
-        "MAP": f"{np.mean(list(map(average_precision, rankings, truths))):.3f}",
-        "Micro F1": f"{2 * sum(map(len, hits)) / (sum(map(len, given)) + true):.3f}",
-        "Unseen test codes found": (
-            f"{sum(len(x - seen) for x in hits)} of {sum(len(x - seen) for x in truths)}"
-        ),
-        "CPU seconds": f"{seconds:.0f}",
-        "Peak GB": f"{peak:.2f}",
-        "ms a note, alone / in bulk": f"{1000 * each:.0f} / {1000 * in_bulk:.0f}",
-    }
+    return [
+        f"{np.mean(list(map(average_precision, rankings, truths))):.3f}",
+        f"{2 * sum(map(len, hits)) / sum(map(len, given + truths)):.3f}",
+        f"{sum(len(x - seen) for x in hits)} of {sum(len(x - seen) for x in truths)}",
+        f"{1000 * each:.0f}",
+    ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--task", action="append", choices=TASKS)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-        for number, task in enumerate(arguments.task or TASKS):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                row = process.submit(measure, arguments.data, task, Path(scratch)).result()
-            if not number:
-                print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
-            print("|", " | ".join(row.values()), "|", flush=True)
+def full_codes(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """Trained on `train` and `valid` together. A test code that the model lacks counts as missed.
+
+    Notes are coded one at a time, on one thread. Training's cost includes imports and the export.
+    """
+    yield ["Task", "MAP", "Micro F1", "Unseen codes found", "ms a note", "CPU s to train", "GB"]
+    for task, title in TASKS.items():
+        seconds, peak = in_new_process(trained, files(data, task, scratch), scratch / task)
+        yield [title, *scores(data, task, scratch / task), f"{seconds:.0f}", f"{peak:.2f}"]
 
 
 if __name__ == "__main__":
-    main()
+    run(full_codes)

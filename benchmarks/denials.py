@@ -1,9 +1,10 @@
 """How well the built-in English cues mark the findings of the NegEx sentences."""
 
-import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+from _sections import run
 
 from plugdx_runtime._text.mentions import Marker, builtin_cues
 
@@ -21,10 +22,9 @@ def marked_findings(data: Path) -> pd.DataFrame:
     return frame.assign(context=contexts)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of real data sets")
-    frame = marked_findings(parser.parse_args().data)
+def negex(data: Path, scratch: Path) -> Iterator[list[object]]:
+    """The built-in cues on the findings of `negex`."""
+    frame = marked_findings(data)
     kinds = {
         "Denied": (frame.negation == "Negated", "denied"),
         "Affirmed": (frame.negation == "Affirmed", "denied"),
@@ -34,11 +34,10 @@ def main() -> None:
         ),
         "Hypothetical": (frame.temporality == "Not particular", "hypothetical"),
     }
-    print("| Findings | Count | Marked as | Share |\n|---|---|---|---|")
+    yield ["Findings", "Count", "Marked as", "Share"]
     for name, (rows, context) in kinds.items():
-        share = (frame.context[rows] == context).mean()
-        print(f"| {name} | {rows.sum()} | {context} | {share:.1%} |")
+        yield [name, rows.sum(), context, f"{(frame.context[rows] == context).mean():.1%}"]
 
 
 if __name__ == "__main__":
-    main()
+    run(negex)

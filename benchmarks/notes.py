@@ -1,64 +1,63 @@
-"""DeepTag beside NB-SVM: python benchmarks/notes.py DATA [--section NAME]..."""
+"""DeepTag beside NB-SVM, its evidence, and its speed."""
 
-import argparse
 import importlib
-import multiprocessing
-import os
-import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from _notes import Corpus, NbSvm
+from _notes import Corpus, NbSvm, in_new_process, peak_gigabytes
+from _sections import run
 from sklearn.metrics import roc_auc_score
 
 import plugdx
 import plugdx_runtime
 from plugdx._config.defaults.deeptag import PRESETS
 
-Rows = Iterator[dict[str, Any]]
+Rows = Iterator[list[object]]
 
 
 def beside_nb_svm(data: Path, scratch: Path, names: tuple[str, ...], **keys: Any) -> Rows:
+    peers = "NB-SVM, words", "NB-SVM, words and pairs"
+    yield ["Corpus", *peers, "plugdx", "CPU seconds to train", "Graph, MB", "Opening counts more"]
     for name in names:
         corpus = Corpus.read(data / name)
         test, start = corpus.splits["test"], time.process_time()
         model = plugdx.train(corpus.config(**keys), scratch / name)
         seconds = time.process_time() - start
-        yield {
-            "Corpus": name,
-            "NB-SVM, words": corpus.f1(NbSvm(corpus, pairs=False).assign(test)),
-            "NB-SVM, words and pairs": corpus.f1(NbSvm(corpus, pairs=True).assign(test)),
-            "plugdx": corpus.f1(corpus.marks(model.predict(test).labels)),
-            "CPU seconds to train": f"{seconds:.0f}",
-            "Graph, MB": megabytes(scratch / name),
-        }
+        yield [
+            name,
+            *(corpus.f1(NbSvm(corpus, pairs).assign(test)) for pairs in (False, True)),
+            corpus.f1(corpus.marks(model.predict(test).labels)),
+            f"{seconds:.0f}",
+            f"{(scratch / name / 'model.onnx').stat().st_size / 1e6:.0f}",
+            "yes" if any(text.get("opening") for text in model.manifest["texts"]) else "no",
+        ]
 
 
 def default(data: Path, scratch: Path) -> Rows:
-    """The default: micro / macro F1 on the test split"""
+    """The default: micro / macro F1 on the test split."""
     return beside_nb_svm(data, scratch, ("codiesp_en", "codiesp_es", "ohsumed"))
 
 
 def pretrained(data: Path, scratch: Path) -> Rows:
-    """`preset: pretrained`: micro / macro F1 on the test split"""
+    """`preset: pretrained`: micro / macro F1 on the test split."""
     return beside_nb_svm(data, scratch, ("codiesp_en", "ohsumed"), preset="pretrained")
 
 
 def transformer(data: Path, scratch: Path) -> Rows:
-    """MiniLM fine-tuned, blended with the linear members: micro / macro F1 on the test split"""
+    """MiniLM fine-tuned, blended with the linear members: micro / macro F1 on the test split."""
     tuned = {"encoder": "transformer", "training": {"epochs": 2}}  # a third takes an hour on a CPU
     members = [*PRESETS["pretrained"]["members"][:-1], tuned]
     return beside_nb_svm(data, scratch, ("codiesp_en", "ohsumed"), members=members)
 
 
 def paper(data: Path, scratch: Path) -> Rows:
-    """The published BiLSTM on CodiEsp, from GloVe vectors: micro / macro F1 on the test split"""
+    """The published BiLSTM on CodiEsp, from GloVe vectors: micro / macro F1 on the test split."""
     corpus = Corpus.read(data / "codiesp_en")
     encoder = {"vectors": str(next((data / "glove").glob("glove*.txt")))}
+    yield ["Model", "F1 at 0.5", "F1 at the validation split's threshold", "Mean AUROC"]
     for title, keys in {
         "BiLSTM alone": {"preset": "paper", "losses": ["bce"]},
         "With the cluster penalty": {"preset": "paper"},
@@ -69,18 +68,12 @@ def paper(data: Path, scratch: Path) -> Rows:
             model.predict(corpus.splits[split])[[f"p_{x}" for x in corpus.labels]].to_numpy()
             for split in ("valid", "test")
         )
-        yield {
-            "Model": title,
-            "F1 at 0.5": corpus.f1(test >= 0.5),
-            "F1 at the validation split's threshold": corpus.f1(
-                test >= corpus.best_threshold(valid)
-            ),
-            "Mean AUROC": f"{roc_auc_score(corpus.truth('test'), test):.3f}",
-        }
+        f1s = (corpus.f1(test >= at) for at in (0.5, corpus.best_threshold(valid)))
+        yield [title, *f1s, f"{roc_auc_score(corpus.truth('test'), test):.3f}"]
 
 
 def evidence(data: Path, scratch: Path) -> Rows:
-    """The default on 50 CodiEsp test notes: an assigned code's mean probability, and the time"""
+    """The default on 50 CodiEsp test notes: an assigned code's mean probability, and the time."""
     corpus, chance = Corpus.read(data / "codiesp_en"), np.random.default_rng(0)
     plugdx.train(corpus.config(), scratch / "evidence")
     model, found = plugdx_runtime.load(scratch / "evidence"), []
@@ -92,18 +85,14 @@ def evidence(data: Path, scratch: Path) -> Rows:
             notes = [{"text": without(note, cuts)} for cuts in ([], drawn, given)]
             found.append([row[f"p_{label}"] for row in model.predict(notes)])
     whole, drawn, given = np.array(found).T
+    yield [f"Of {len(found)} codes", "Figure"]
+    yield ["Whole note", f"{whole.mean():.3f}"]
+    yield ["Without random spans as long", f"{drawn.mean():.3f}"]
+    yield ["Without its evidence", f"{given.mean():.3f}"]
+    yield ["Codes that fall further without evidence", f"{(given < drawn).mean():.1%}"]
     words = " ".join(corpus.splits["test"].text).split(" ")
-    yield {
-        "Codes": len(found),
-        "Whole note": f"{whole.mean():.3f}",
-        "Without random spans as long": f"{drawn.mean():.3f}",
-        "Without its evidence": f"{given.mean():.3f}",
-        "Codes that fall further without evidence": f"{(given < drawn).mean():.1%}",
-        **{
-            f"CPU s, {n} words": evidence_seconds(scratch / "evidence", words, n)
-            for n in (400, 4000)
-        },
-    }
+    for length in (400, 4000):
+        yield [f"CPU s, {length} words", evidence_seconds(scratch / "evidence", words, length)]
 
 
 def evidence_seconds(folder: Path, words: list[str], length: int) -> str:
@@ -122,19 +111,12 @@ def without(note: str, spans: list[tuple[int, int]]) -> str:
 
 
 def timing(data: Path, scratch: Path) -> Rows:
-    """Training on Ohsumed, each in a new process, from the files to a model, imports left out"""
-    measured = {}
-    for title, peer in {"NB-SVM, words and pairs": True, "plugdx, with export": False}.items():
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            measured[title] = process.submit(timed_training, data, scratch, peer).result()
-    baseline = measured["NB-SVM, words and pairs"]
-    for title, (wall, cpu, peak) in measured.items():
-        yield {
-            "Model": title,
-            "Seconds": f"{wall:.1f} ({wall / baseline[0]:.1f}x)",
-            "CPU seconds": f"{cpu:.1f} ({cpu / baseline[1]:.1f}x)",
-            "Peak memory, GB": f"{peak:.2f}",
-        }
+    """Training on Ohsumed, each in a new process, from the files to a model, imports left out."""
+    peer, own = (in_new_process(timed_training, data, scratch, x) for x in (True, False))
+    yield ["Model", "Seconds", "CPU seconds", "Peak memory, GB"]
+    for title, costs in {"NB-SVM, words and pairs": peer, "plugdx, with export": own}.items():
+        times = (f"{costs[i]:.1f} ({costs[i] / peer[i]:.1f}x)" for i in (0, 1))
+        yield [title, *times, f"{costs[2]:.2f}"]
 
 
 def timed_training(data: Path, scratch: Path, peer: bool) -> tuple[float, float, float]:
@@ -143,19 +125,18 @@ def timed_training(data: Path, scratch: Path, peer: bool) -> tuple[float, float,
         importlib.import_module(module)
     wall, cpu = time.perf_counter(), time.process_time()
     NbSvm(corpus, pairs=True) if peer else plugdx.train(corpus.config(), scratch / "timed")
-    status = Path("/proc/self/status").read_text()  # getrusage would give the parent's peak
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
-    return time.perf_counter() - wall, time.process_time() - cpu, peak
+    return time.perf_counter() - wall, time.process_time() - cpu, peak_gigabytes()
 
 
 def step(data: Path, scratch: Path) -> Rows:
-    """The published BiLSTM, forward and backward, on 32 notes of half to all of a length"""
+    """The published BiLSTM, forward and backward, on 32 notes of half to all of a length."""
     import torch
 
     from plugdx.parts import Slot, Text
     from plugdx_plugins.encoders.lstm import Lstm
 
     encoder = Lstm(Lstm.Options(), Slot(vocabulary=tuple(map(str, range(5000)))))
+    yield ["Tokens", "CPU seconds", "CPU ms a token of length"]
     for length in (40, 80, 160, 320, 640):
         real = torch.arange(length) < torch.linspace(length / 2, length, 32).unsqueeze(1)
         text, seconds = Text(torch.randint(2, 5000, real.shape) * real, real.float()), []
@@ -163,36 +144,8 @@ def step(data: Path, scratch: Path) -> Rows:
             start = time.process_time()
             encoder(text).values.sum().backward()
             seconds.append(time.process_time() - start)
-        yield {
-            "Tokens": length,
-            "CPU seconds": f"{min(seconds):.2f}",
-            "CPU ms a token of length": f"{1000 * min(seconds) / length:.1f}",
-        }
-
-
-def megabytes(model: Path) -> str:
-    return f"{(model / 'model.onnx').stat().st_size / 1e6:.0f}"
-
-
-SECTIONS = {
-    s.__name__: s for s in (default, pretrained, transformer, paper, evidence, timing, step)
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--section", action="append", choices=SECTIONS)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-        for section in map(SECTIONS.get, arguments.section or SECTIONS):
-            print(f"\n{section.__doc__}\n")
-            for number, row in enumerate(section(arguments.data.resolve(), Path(scratch))):
-                if not number:
-                    print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
-                print("|", " | ".join(map(str, row.values())), "|", flush=True)
+        yield [length, f"{min(seconds):.2f}", f"{1000 * min(seconds) / length:.1f}"]
 
 
 if __name__ == "__main__":
-    main()
+    run(default, evidence, timed=[timing, step], named=[pretrained, transformer, paper])
