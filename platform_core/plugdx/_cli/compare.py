@@ -50,4 +50,5 @@ def run(arguments: Namespace) -> None:
     print_table(
         ["", *(x for title in shown_scores.values() for x in (title, "difference (95%)"))], rows
     )
+    print(table.attrs["verdict"])
     print(f"Wrote {arguments.out / 'report.html'}, with comparison.csv and metrics.json beside it.")

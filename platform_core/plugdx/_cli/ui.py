@@ -4,6 +4,9 @@ import os
 import socket
 import subprocess
 import sys
+import threading
+import time
+import webbrowser
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
@@ -14,6 +17,7 @@ _LOOPBACK = "127.0.0.1"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5000, help="default: 5000")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
 def run(arguments: Namespace) -> int:
@@ -27,13 +31,28 @@ def run(arguments: Namespace) -> int:
     except (OSError, OverflowError):
         raise UserError(f"port {arguments.port} is not free; name another with --port") from None
     address = f"http://{_LOOPBACK}:{arguments.port}{runs_page()}"
-    print(f"Serving MLflow at {address} (Ctrl-C stops it)", flush=True)
     server = ["ui", "--host", _LOOPBACK, "--port", str(arguments.port), "--workers", "1"]
+    # It would print its bare address, which opens on a page about tracing.
+    server += ["--uvicorn-opts", "--log-level warning"]
     # Its job runner would start many processes that browsing runs never needs.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [sys.executable, "-m", "mlflow", *server]
     with subprocess.Popen(command, env=os.environ | settings) as mlflow:
         with suppress(KeyboardInterrupt):
+            if _listening(mlflow, arguments.port):
+                print(f"Serving MLflow at {address} (Ctrl-C stops it)", flush=True)
+                if sys.stdout.isatty() and not arguments.no_browser:
+                    # Some browsers return only when they are closed.
+                    threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
             return mlflow.wait()
         mlflow.terminate()  # asked, not killed, so that it stops its own workers
     return 0
+
+
+def _listening(server: subprocess.Popen[bytes], port: int) -> bool:
+    """Wait until it takes connections, or has ended."""
+    while server.poll() is None:
+        with suppress(OSError), socket.create_connection((_LOOPBACK, port), timeout=1):
+            return True
+        time.sleep(0.1)
+    return False

@@ -15,7 +15,7 @@ from .._statistics.shapley import shapley
 _ORDERS = 64
 
 
-def answer_shares(engine: Engine, coded: Coded, orders: int = _ORDERS) -> Array:
+def answer_shares(engine: Engine, coded: Coded, orders: int = _ORDERS, seed: int = 0) -> Array:
     """``[record, question, label]``, with the questions in the schema's order; 0 if unanswered."""
     coder, names = engine.coder, list(engine.coder.questions)
     columns = np.array([names.index(answer.name) for answer in coder.answers], np.intp)
@@ -39,5 +39,6 @@ def answer_shares(engine: Engine, coded: Coded, orders: int = _ORDERS) -> Array:
 
     shares = np.zeros((*answered.shape, len(engine.labels)))
     for row in np.flatnonzero(answered.any(axis=1)).tolist():
-        shares[row, answered[row]] = shapley(partial(worth, row), int(answered[row].sum()), orders)
+        players = int(answered[row].sum())
+        shares[row, answered[row]] = shapley(partial(worth, row), players, orders, seed)
     return shares

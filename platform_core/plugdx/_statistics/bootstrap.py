@@ -23,11 +23,20 @@ _MEANS = {
     "auroc": "auroc",
     "average_precision": "average_precision",
     "macro_f1": "f1",
+    "macro_precision": "precision",
+    "macro_recall": "sensitivity",
     "sensitivity": "sensitivity",
     "specificity": "specificity",
     "brier": "brier",
 }
-_SPREADS = {"auroc": 1 / 3, "average_precision": 1, "macro_f1": 1, "sensitivity": 1}
+_WEIGHTED = {
+    "weighted_precision": "precision",
+    "weighted_recall": "sensitivity",
+    "weighted_f1": "f1",
+}
+_SPREADS = {"auroc": 1 / 3} | dict.fromkeys(
+    ("average_precision", "macro_f1", "macro_precision", "macro_recall", "sensitivity"), 1
+)
 """The means that need a label's positives -> how far one positive's part in the score can vary,
 against a hit or a miss."""
 
@@ -63,10 +72,31 @@ def scores_with_intervals(
         if len(some := positives[np.isfinite(draws[_MEANS[name]][:, 0])]) > 1:
             left_out = summary[name][resamples + 1 :]
             result["intervals"][name] = mean_interval(result[name], left_out, some, _SPREADS[name])
+    distinct, patient = np.unique(patients, return_inverse=True)
     for place, label in enumerate(result["labels"].values()):
         label["negatives"] = int((scored.targets[:, place] == 0).sum())
-        label |= _estimates({name: values[place] for name, values in draws.items()})
-    return {"patients": len(np.unique(patients)), **result}
+        label |= _estimates({name: draws[name][place] for name in draws if name != "precision"})
+        for name, rows in _trials(scored.targets[:, place], scored.assigned[:, place]).items():
+            if name in label["intervals"] and label[name] in (0, 1):
+                label["intervals"][name] = _unanimous(label[name], patient[rows])
+    return {"patients": len(distinct), **result}
+
+
+def _trials(targets: Array, assigned: Array) -> dict[str, Array]:
+    """The records that each of a label's shares is a share of."""
+    known = ~np.isnan(targets)
+    return {
+        "sensitivity": targets == 1,
+        "specificity": targets == 0,
+        "ppv": known & assigned,
+        "npv": known & ~assigned,
+    }
+
+
+def _unanimous(share: float, patients: Array) -> list[float]:
+    """Clopper and Pearson's interval for a share of 0 or 1, which every resample would repeat."""
+    bound = 0.025 ** (1 / np.count_nonzero(np.bincount(patients)))
+    return [float(bound), 1.0] if share else [0.0, float(1 - bound)]
 
 
 def _weights(patients: Array, resamples: int) -> Iterator[Array]:
@@ -101,6 +131,9 @@ def label_scores(
         "f1": f1(hits, alarms, hits + misses),
         "sensitivity": hits / (hits + misses),
         "specificity": clears / (clears + alarms),
+        "ppv": hits / (hits + alarms),
+        "npv": clears / (clears + misses),
+        "precision": np.where(hits + misses > 0, hits / np.maximum(hits + alarms, 1), np.nan),
         "brier": squared / (hits + alarms + misses + clears),
         "slope": lines[0] + slope,
         "intercept": lines[1] + intercept,
@@ -139,7 +172,7 @@ def _summary(
     """Means are over the labels for which a score is defined."""
     hits, alarms, misses = (labels[name].sum(axis=0) for name in ("hits", "alarms", "misses"))
     judged = ~np.isnan(errors)
-    accepted = judged & ~abstain
+    accepted, positives = judged & ~abstain, labels["hits"] + labels["misses"]
 
     def share(part: Array, whole: Array) -> Array:
         return ((part * whole) @ weights) / (whole @ weights)
@@ -149,6 +182,12 @@ def _summary(
             name: np.nansum(labels[each], axis=0) / np.isfinite(labels[each]).sum(axis=0)
             for name, each in _MEANS.items()
         },
+        **{
+            name: np.nansum(labels[each] * positives, axis=0) / (hits + misses)
+            for name, each in _WEIGHTED.items()
+        },
+        "micro_precision": np.where(hits + misses > 0, hits / np.maximum(hits + alarms, 1), np.nan),
+        "micro_recall": hits / (hits + misses),
         "micro_f1": f1(hits, alarms, hits + misses),
         "exact_match": share(errors == 0, judged),
         "coverage": share(accepted, judged),

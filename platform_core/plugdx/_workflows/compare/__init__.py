@@ -21,7 +21,7 @@ from ..reports import check_writable, render, strict_json, write_files
 from .baselines import BASELINES
 from .candidates import Candidate, read_candidates
 from .protocol import Split, leaving_out, repeated_folds
-from .table import SCORES, as_frame, draw_differences, summarised
+from .table import SCORES, as_frame, draw_differences, summarised, verdict
 
 _Predict = Callable[[Records, Records | None, Records], Scored]
 
@@ -73,12 +73,12 @@ def compare(
         for name, baseline in BASELINES[config.pipeline].items() if baselines else ():
             predict = partial(baseline.predict, first.data.schema, config)
             measure(f"{name} (baseline)", first, predict, {"baseline": name})
+        main = "top1" if first.data.schema.exclusive else first.recipe.pipeline.main_score
         metrics = {
+            "verdict": verdict(results, plan, main),
             "data": Path(first.records.source).name,
             "protocol": f"leaving out each {leave_out}" if leave_out else f"{splits} folds",
-            "main_score": "top1"
-            if first.data.schema.exclusive
-            else first.recipe.pipeline.main_score,
+            "main_score": main,
             "splits": [{"name": s.name, "train": len(s.train), "test": len(s.test)} for s in plan],
             "models": summarised(results, plan),
         }

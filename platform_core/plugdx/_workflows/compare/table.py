@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from ..reports.drawing import BLUE, GREY, as_svg, sheet, short
+from ..reports.drawing import BLUE, GREY, ORANGE, as_svg, sheet, short
 from .protocol import Split, paired_interval
 
 SCORES = {
@@ -21,6 +21,9 @@ SCORES = {
     "brier": "Mean Brier score",
     "aurc": "Risk-coverage area",
 }
+_LOWER_IS_BETTER = ("log_loss", "brier", "aurc")
+#: A difference that is beyond chance -> its colour and marker.
+_LOOKS = {"better": (BLUE, "^"), "worse": (ORANGE, "v"), None: (GREY, "o")}
 
 
 def summarised(results: Mapping[str, DataFrame], plan: Sequence[Split]) -> dict[str, Any]:
@@ -29,16 +32,53 @@ def summarised(results: Mapping[str, DataFrame], plan: Sequence[Split]) -> dict[
 
     def summary(own: DataFrame, key: str) -> dict[str, Any]:
         differences = (own[key] - reference[key]) * (np.nan if own is reference else 1)
+        interval = paired_interval(differences.to_numpy(), plan)
         return {
             "mean": _plain(own[key].mean()),
             "difference": _plain(differences.mean()),
-            "interval": paired_interval(differences.to_numpy(), plan),
+            "interval": interval,
+            "standing": _standing(key, interval),
             "splits": [_plain(value) for value in own[key]],
         }
 
     return {
         name: {key: summary(own, key) for key in map(str, own)} for name, own in results.items()
     }
+
+
+def _standing(key: str, interval: Sequence[float] | None) -> str | None:
+    if not interval or interval[0] <= 0 <= interval[1]:
+        return None
+    return "better" if (interval[0] > 0) != (key in _LOWER_IS_BETTER) else "worse"
+
+
+def verdict(results: Mapping[str, DataFrame], plan: Sequence[Split], key: str) -> str:
+    """Which model has the highest score ``key``, and how surely. To win, it must beat them all."""
+    score = SCORES[key][0].lower() + SCORES[key][1:]
+    means = {name: own[key].mean() for name, own in results.items() if own[key].notna().any()}
+    if not means:
+        return f"No model wins: these splits do not define a {score}."
+    best, *others = sorted(means, key=lambda name: -means[name])
+    if not others:
+        return f"Only {best} was scored, with a {score} of {means[best]:.3f}."
+    leads = {name: (results[best][key] - results[name][key]).to_numpy() for name in others}
+    intervals = {name: paired_interval(lead, plan) for name, lead in leads.items()}
+    close = [name for name in others if _standing(key, intervals[name]) != "better"]
+    rival = (close or others)[0]
+    lead, interval = leads[rival], intervals[rival]
+    margin = f"{np.nanmean(lead):+.3f}"
+    margin += f" (95% interval {interval[0]:+.3f} to {interval[1]:+.3f})" if interval else ""
+    figures = (
+        f"Its {score} is {means[best]:.3f}, against {means[rival]:.3f} for {rival}: a difference "
+        f"of {margin}, and ahead on {(lead > 0).sum()} of {len(plan)} splits."
+    )
+    if close:
+        opening = (
+            f"No model clearly wins: {best} leads, but is within chance of {' and '.join(close)}"
+        )
+    else:
+        opening = f"The winner is {best}, by more than chance over every other model"
+    return f"{opening}. {figures}"
 
 
 def _plain(value: float) -> float | None:
@@ -52,7 +92,9 @@ def as_frame(metrics: Mapping[str, Any]) -> DataFrame:
         for key, score in scores.items():
             row[f"{key}_difference"] = score["difference"]
             row[f"{key}_low"], row[f"{key}_high"] = score["interval"] or (None, None)
-    return DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("model")
+    frame = DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("model")
+    frame.attrs["verdict"] = metrics["verdict"]
+    return frame
 
 
 @as_svg
@@ -67,8 +109,9 @@ def draw_differences(metrics: Mapping[str, Any]) -> Figure:
         each = np.array(score["splits"], float) - np.array(reference["splits"], float)
         axes.plot(each, np.full(len(each), row + 0.22), "|", color=GREY)
         if score["interval"]:
-            axes.plot(score["interval"], [row, row], color=BLUE)
-            axes.plot(score["difference"], row, "o", color=BLUE)
+            colour, marker = _LOOKS[score["standing"]]
+            axes.plot(score["interval"], [row, row], color=colour)
+            axes.plot(score["difference"], row, marker, color=colour, markersize=8)
     axes.set_yticks(range(len(others)), [short(name) for name, _ in others])
     axes.set_ylim(len(others) - 0.4, -0.6)
     return figure

@@ -26,11 +26,16 @@ from ..certify.sample import Sample
 from ..groups import FEWEST_PATIENTS, groups_by
 from ..reports import check_writable, render, strict_json, write_files
 from .audit import ALMOST_PERFECT, audit
-from .card import cautions, for_tracking, model_card
-from .coding import coding_scores, in_use
+from .card import at_chance, cautions, for_tracking, model_card
+from .coding import coding_scores, in_use, training_events
+from .cohort import describe_cohort, draw_cohort
 from .consultations import by_questions_asked, course
 from .diagnoses import diagnosis_scores, draw_diagnoses
+from .effect_figures import draw_effects
+from .effects import question_effects
 from .figures import draw_course, draw_figures
+from .phrases import leading_phrases
+from .wording import commonest
 
 
 def evaluate(
@@ -82,10 +87,12 @@ def evaluate(
         warnings.warn(caution, DataWarning, stacklevel=2)
     logged = for_tracking(metrics, records)
     figures = draw_figures(logged) | draw_diagnoses(logged)
+    figures |= draw_cohort(logged["cohort"]) | draw_effects(logged)
 
     def files(shown: Scores, drawn: str | None = None) -> dict[str, str]:
         extras = {"course": drawn, "fewest": FEWEST_PATIENTS, "almost_perfect": ALMOST_PERFECT}
-        page = render("evaluation.html", m=shown, figures=figures, **extras)
+        leading = commonest(shown["labels"])
+        page = render("evaluation.html", m=shown, figures=figures, leading=leading, **extras)
         return {"metrics.json": strict_json(shown), "report.html": page}
 
     write_files(Path(out), files(metrics, draw_course(visit) if visit else None))
@@ -129,17 +136,27 @@ def _measure(
             continue
         pair = scored.targets[:, place], scored.probabilities[:, place]
         metrics["labels"][label] |= {
+            "at_chance": at_chance(metrics["labels"][label]),
             "threshold": float(model.engine.thresholds[place]),
             "calibration_curve": calibration_curve(*pair),
             "decision_curve": decision_curve(*pair),
         }
     for label in metrics["labels"].keys() & model.schema.names.keys():
         metrics["labels"][label]["name"] = model.schema.names[label]
+    if events := training_events(model):
+        metrics["training_records"] = events[1]
+        for label, own in metrics["labels"].items():
+            own["training_positives"] = events[0][label]
     known, coded = records.take(judged), None
     if model.pipeline.consults:
         coded = model.engine.code(known.columns, len(known))
         metrics["questions_asked"] = by_questions_asked(in_visits, known)
         metrics["gaps"] = model.engine.gaps
+        metrics["learned"] = question_effects(model, known)
+    if model.engine.coder.texts:
+        assigned = scored.assigned[judged, : len(model.labels)]
+        metrics["phrases"] = leading_phrases(model, known, assigned)
+    metrics["cohort"] = describe_cohort(model, known, coded)
     metrics["audit"] = audit(model.schema, known, coded)
     if certificate := model.manifest.get("certificate"):
         metrics["certificate"] = recheck(

@@ -1,5 +1,6 @@
 """The model card, and what a reader of the report should be warned of."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -65,16 +66,28 @@ def unknown_labels(names: str) -> str:
 
 
 def for_tracking(metrics: Scores, records: Records) -> Scores:
-    """The metrics, without the names of labels that only these records have."""
+    """The metrics, without the notes' phrases or the labels that only these records have."""
     unseen = records.unseen
     nameless = {unknown_labels(listed(list(unseen))): unknown_labels("that this copy leaves out")}
-    return without_labels(metrics, unseen) | {
+    kept = {key: value for key, value in metrics.items() if key != "phrases"}
+    return without_labels(kept, unseen) | {
         "warnings": [nameless.get(caution, caution) for caution in metrics["warnings"]],
         "by": {
             column: {name: without_labels(group, unseen) for name, group in groups.items()}
             for column, groups in metrics["by"].items()
         },
     }
+
+
+def at_chance(label: Scores) -> bool:
+    """Whether a label's AUROC is not clearly above 0.5. With few cases, whether it is not above."""
+    if label["auroc"] is None:
+        return False
+    yes, no = label["positives"], label["negatives"]
+    if min(yes, no) < FEWEST_CASES:
+        return bool(label["auroc"] <= 0.5)
+    reach = 1.96 * math.sqrt((yes + no + 1) / (12 * yes * no))  # Mann and Whitney's test
+    return bool(label["intervals"].get("auroc", [label["auroc"] - reach])[0] <= 0.5)
 
 
 def cautions(model: StoredModel, records: Records, metrics: Scores) -> Iterator[str]:
@@ -90,6 +103,14 @@ def cautions(model: StoredModel, records: Records, metrics: Scores) -> Iterator[
             "The certificate does not hold for these records: the error that it limits is "
             f"{found['observed_error']:.1%}, against {found['allowed_error']:.1%}. "
             "Certify on this source."
+        )
+    own = metrics["labels"]
+    if chance := [label for label in own if own[label].get("at_chance")]:
+        chance.sort(key=lambda label: -own[label]["positives"])
+        figure = f" (AUROC {own[chance[0]]['auroc']:.2f})" if len(chance) == 1 else ""
+        yield (
+            f"These records do not show the model to be better than chance for {listed(chance)}"
+            f"{figure}. Do not rely on it there."
         )
     if (gaps := audited["missingness_auroc"] or 0) >= _TELLING_GAPS:
         yield (

@@ -45,10 +45,15 @@ def in_use(model: StoredModel, scored: Scored) -> Scored:
     )
 
 
-def _training_counts(model: StoredModel, scored: Scored) -> Array | None:
-    """Each label's number of training records. Older models did not count them."""
+def training_events(model: StoredModel) -> tuple[Counter[str], int] | None:
+    """Each label's training records, and how many there were. Older models did not count them."""
     trained = [split for name, split in model.manifest["data"].items() if name.endswith("train")]
     if not (trained and all("positives" in split for split in trained)):
         return None
     seen = sum((Counter(split["positives"]) for split in trained), Counter[str]())
-    return np.array([seen[label] for label in scored.labels])
+    return seen, sum(split["records"] for split in trained)
+
+
+def _training_counts(model: StoredModel, scored: Scored) -> Array | None:
+    events = training_events(model)
+    return None if events is None else np.array([events[0][label] for label in scored.labels])

@@ -80,7 +80,7 @@ def course(model: StoredModel, table: Table, records: Records, wanted: object) -
                 step = f"{question.wording or column}: {shown}".strip()
                 steps.append({"step": step, "probabilities": visit.probabilities})
     truth = dict(zip(model.labels, records.targets[row].tolist(), strict=True))
-    return {"steps": steps, "truth": truth}
+    return {"steps": steps, "truth": truth, "names": model.schema.names}
 
 
 def _row(model: StoredModel, table: Table, wanted: object) -> int:

@@ -10,6 +10,7 @@ from ..._model.predictor import StoredModel
 from ..._statistics.diagnoses import shares
 from ..._statistics.scored import Scored
 from ..reports.drawing import BLUE, GREY, ORANGE, as_svg, sheet, short
+from .wording import label_name
 
 _UNKNOWN = "(not in the model)"
 _DRAWN = 25  # the commonest diagnoses
@@ -41,7 +42,7 @@ def draw_diagnoses(metrics: Scores) -> dict[str, str]:
     if "shares" not in metrics:
         return {}
     labels = sorted(metrics["shares"], key=lambda label: -metrics["shares"][label]["true"])[:_DRAWN]
-    names = [short(metrics["labels"].get(label, {}).get("name", label)) for label in labels]
+    names = [short(label_name(metrics, label)) for label in labels]
     return {
         "shares": _shares(metrics, labels, names),
         "confusion": _confusion(metrics, labels, names),

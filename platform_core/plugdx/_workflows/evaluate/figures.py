@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.special import betaincinv
 
-from ..reports.drawing import BLUE, GREY, ORANGE, as_svg, sheet, short
+from ..reports.drawing import BLUE, GREY, ORANGE, as_svg, panels, sheet, short, wrapped
+from .wording import commonest
 
 Metrics = Mapping[str, Any]
 _PANELS, _COLUMNS = 24, 4
@@ -18,8 +19,7 @@ _PANELS, _COLUMNS = 24, 4
 def draw_figures(metrics: Metrics) -> dict[str, str]:
     """Each figure's SVG, by name."""
     labels = {k: v for k, v in metrics["labels"].items() if v["positives"] and "threshold" in v}
-    commonest = sorted(labels, key=lambda name: -labels[name]["positives"])[:_PANELS]
-    shown = {name: label for name, label in labels.items() if name in commonest}
+    shown = {name: labels[name] for name in commonest(labels, _PANELS)}
     figures = {"risk_coverage": _risk_coverage(metrics)}
     if shown:
         axes = "Predicted probability", "Observed share of positives"
@@ -34,15 +34,15 @@ def draw_figures(metrics: Metrics) -> dict[str, str]:
 
 @as_svg
 def _panels(labels: Metrics, draw: Callable[[Axes, Metrics], None], x: str, y: str) -> Figure:
-    rows = -(-len(labels) // _COLUMNS)
     columns = max(min(len(labels), _COLUMNS), 2)
-    figure = sheet(0.5 + rows * min(8.4 / columns, 3.2))
-    for place, (name, label) in enumerate(labels.items(), start=1):
-        axes = figure.add_subplot(rows, columns, place, title=short(name), xticks=[0, 0.5, 1])
+    figure, cells = panels(len(labels), columns, min(8.4 / columns, 3.2), left=0.5, below=0.25)
+    for axes, (name, label) in zip(cells, labels.items(), strict=True):
+        axes.set_title(wrapped(label.get("name", name), 32), y=1)
+        axes.set_xticks([0, 0.5, 1])
         axes.set_xlim(-0.03, 1.03)
         draw(axes, label)
-    figure.supxlabel(x)
-    figure.supylabel(y)
+    figure.supxlabel(x, y=0.002)
+    figure.supylabel(y, x=0.005)
     return figure
 
 
@@ -91,21 +91,21 @@ def _questions_asked(asked: Metrics) -> Figure:
     titles = {"top1": "Top-1 accuracy"} if "top1" in done else {"auroc": "Mean AUROC"}
     titles |= {"brier": "Mean Brier score", "calibration_error": "Calibration error"}
     orders = {"suggested": ("as suggested", BLUE), "telling_first": ("one fixed order", ORANGE)}
-    *panels, lengths = figure.subplots(1, 4)
-    for axes, (key, title) in zip(panels, titles.items(), strict=True):
+    *curves, lengths = figure.subplots(1, 4)
+    for axes, (key, title) in zip(curves, titles.items(), strict=True):
         for order, (name, colour) in {**orders, "random": ("at random", GREY)}.items():
             *values, whole = np.array(asked[order][key], float)
             axes.plot(asked["asked"][:-1], values, "o-", color=colour, markersize=3, label=name)
         axes.axhline(whole, color="black", linestyle=":", linewidth=1, label="every question")
         axes.plot(done["mean_asked"], np.float64(done[key]), "k*", markersize=9, label="at done")
         axes.set(title=title)
-    panels[2].set_ylim(0, max(panels[2].get_ylim()[1], 0.1))  # so that noise looks like noise
+    curves[2].set_ylim(0, max(curves[2].get_ylim()[1], 0.1))  # so that noise looks like noise
     lengths.bar(range(len(done["asked"])), done["asked"], color=BLUE)
     lengths.set(title="Consultations by length")
     for axes in figure.axes:
         axes.set(xlabel="Questions asked")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*curves[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 
 
@@ -123,7 +123,9 @@ def draw_course(visit: Metrics) -> Figure:
     for (row, column), value in np.ndenumerate(values):
         colour = "white" if value > 0.55 else "black"
         axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=colour)
-    names = [short(label) + " *" * (truth[label] == 1) for label in labels]
+    names = [
+        short(visit["names"].get(label, label)) + " *" * (truth[label] == 1) for label in labels
+    ]
     axes.set_xticks(np.arange(len(labels)) + 0.5, names, rotation=30, ha="left")
     axes.set_yticks(np.arange(len(steps)) + 0.5, [short(step["step"], 48) for step in steps])
     axes.tick_params(length=0, labeltop=True, labelbottom=False)

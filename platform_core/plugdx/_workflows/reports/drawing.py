@@ -1,12 +1,15 @@
 """The look that all figures share, and how they become SVG."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#c8611a", "#7b8592"
@@ -14,6 +17,7 @@ WIDTH = 10  # inches, which the page scales to its column
 
 _Arguments = ParamSpec("_Arguments")
 _STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
     "axes.edgecolor": GREY,
     "axes.grid": True,
     "axes.spines.right": False,
@@ -50,7 +54,31 @@ def sheet(height: float) -> Figure:
     return Figure(figsize=(WIDTH, height), layout="constrained")
 
 
+def panels(
+    count: int, columns: int, height: float, left: float, below: float
+) -> tuple[Figure, list[Axes]]:
+    """A grid with room for two lines of title. Each cell has that ``height`` and those margins.
+
+    They are fixed, in inches, since measuring so many ticks would double the time to draw.
+    """
+    rows, edge, above, right = -(-count // columns), 0.3, 0.45, 0.12
+    figure, width = Figure(figsize=(WIDTH, edge + rows * height)), (WIDTH - edge) / columns
+    size = np.tile(figure.get_size_inches(), 2)
+    corners = (
+        (edge + column * width + left, edge + (rows - 1 - row) * height + below)
+        for row, column in (divmod(place, columns) for place in range(count))
+    )
+    extent = width - left - right, height - below - above
+    return figure, [figure.add_axes(tuple((*corner, *extent) / size)) for corner in corners]
+
+
 def short(text: str, most: int = 32) -> str:
     """A user's text as one line that fits a figure, cut in the middle."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}"
+
+
+def wrapped(text: str, width: int) -> str:
+    """A user's text in at most two lines."""
+    printable = short(text, len(text))
+    return "\n".join(textwrap.wrap(printable, width, max_lines=2, placeholder="…"))

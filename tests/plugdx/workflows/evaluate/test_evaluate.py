@@ -88,7 +88,7 @@ def test_a_browser_shows_every_figure_and_fetches_nothing(report):
         page.on("console", lambda message: seen.append(message.text))
         page.goto(address := (report / "report.html").as_uri())
         assert seen == [address]
-        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 5
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 7
         card = page.locator("dl").inner_text()
         for words in ("not an approved medical device", "Intended use", "400 records", "additive"):
             assert words in card
@@ -116,8 +116,9 @@ def test_it_says_when_records_contradict_the_certificate(
         modn_model, make_visits(800, seed=2), tmp_path / "m", risk=0.3, error=error
     )
     elsewhere = visits.assign(dx_malaria=1 - visits.dx_malaria)
-    (warning,) = plugdx.evaluate(model, elsewhere, tmp_path, resamples=50)["warnings"]
-    assert warning.startswith("The certificate does not hold for these records")
+    broken, chance = plugdx.evaluate(model, elsewhere, tmp_path, resamples=50)["warnings"]
+    assert broken.startswith("The certificate does not hold for these records")
+    assert "better than chance for 'dx_malaria' (AUROC 0." in chance
     assert "At most 30%" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -136,7 +137,7 @@ def test_notes_get_a_report_in_which_odd_labels_stay_text(make_notes, tmp_path):
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert metrics == strictly(tmp_path / "out" / "metrics.json")
     assert "<b>$" not in page
-    assert ODD in "".join(ElementTree.fromstring(pictures(page)[0]).itertext())
+    assert ODD in "".join(ElementTree.fromstring(pictures(page)[1]).itertext())
     assert "no positives" in page
     assert metrics["labels"]["fracture"]["auroc"] is None
     assert metrics["labels"]["gout"]["sensitivity"] == 0

@@ -1,0 +1,124 @@
+"""What a questionnaire's model learned: which answers move its probabilities, and how."""
+
+from typing import TypedDict
+
+import numpy as np
+
+from ..._model.explaining import answer_shares
+from ..._model.predictor import StoredModel
+from ..._records.records import Records
+from ..._records.schema import Question
+from ..._statistics.coverage import Array
+from .aggregates import binned, enough, numbered
+from .wording import MOST_LABELS, answer_name, question_name
+
+_ORDERS, _CHUNK = 2, 20  # each chunk of records has other orders, so that their errors cancel
+_ANSWERS = 25_000  # explained in all; a note counts for more
+_NOTE = 100
+_FEWEST_RECORDS, _MOST_RECORDS = 100, 1000
+_DRAWN, _LEADING, _BINS, _MOST_ANSWERS = 12, 3, 24, 6
+
+
+class Level(TypedDict):
+    """The effect of one answer, or of a range of numbers, in probability."""
+
+    records: int
+    mean: float
+    #: The 10th and 90th percentiles.
+    spread: list[float]
+
+
+class Effect(TypedDict):
+    """On the label that the question moves most. What too few patients gave is left out."""
+
+    label: str
+    answers: dict[str, Level]
+    unanswered: Level | None
+    #: For a number: the edges of its ranges, and the effect within each.
+    edges: list[float]
+    ranges: list[Level]
+
+
+class Ranked(TypedDict):
+    name: str
+    #: The mean size of its effect, summed over the labels, and on each of them.
+    importance: float
+    labels: dict[str, float]
+    effect: Effect | None
+
+
+class Learned(TypedDict):
+    records: int
+    #: From the most important.
+    questions: dict[str, Ranked]
+    #: Label -> the questions that move it most.
+    leading: dict[str, list[str]]
+
+
+def question_effects(model: StoredModel, records: Records) -> Learned | None:
+    """From the Shapley shares of a sample. An effect is a share less its mean over the sample.
+
+    Without that centring, a question that everyone answers would rank high for being there.
+    """
+    engine, questions = model.engine, model.schema.questions
+    cost = sum(q.answer_rate * q.apply_rate * (_NOTE if q.kind == "text" else 1) for q in questions)
+    size = int(np.clip(_ANSWERS / max(cost, 1), _FEWEST_RECORDS, _MOST_RECORDS))
+    sample = records.take(np.random.default_rng(0).permutation(len(records))[:size])
+    if not enough(patients := numbered(sample.patients)):
+        return None
+    events = (records.targets == 1).sum(axis=0)
+    places = np.sort(np.argsort(-events, kind="stable")[:MOST_LABELS])
+    labels, shares, answers = [model.labels[place] for place in places], [], []
+    for start in range(0, len(sample), _CHUNK):
+        chunk = sample.take(np.arange(start, min(start + _CHUNK, len(sample))))
+        coded = engine.code(chunk.columns, len(chunk))
+        shares.append(answer_shares(engine, coded, _ORDERS, seed=start)[..., places])
+        answers.append(coded.answers)
+    effects = np.concatenate(shares)
+    effects -= effects.mean(axis=0)
+    sizes = np.abs(effects).mean(axis=0)
+    given = dict(zip((a.name for a in engine.coder.answers), np.vstack(answers).T, strict=True))
+    ranked: dict[str, Ranked] = {}
+    for place in np.argsort(-sizes.sum(axis=1), kind="stable").tolist():
+        question, most, effect = questions[place], sizes[place].argmax(), None
+        if len(ranked) < _DRAWN and question.name in given and sizes[place].any():
+            own = effects[:, place, most]
+            effect = _effect(question, labels[most], given[question.name], own, patients)
+        ranked[question.name] = {
+            "name": question_name(question),
+            "importance": float(sizes[place].sum()),
+            "labels": dict(zip(labels, sizes[place].tolist(), strict=True)),
+            "effect": effect,
+        }
+    leading = {
+        label: [questions[x].name for x in np.argsort(-own, kind="stable")[:_LEADING] if own[x]]
+        for label, own in zip(labels, sizes.T, strict=True)
+    }
+    return {"records": len(sample), "questions": ranked, "leading": leading}
+
+
+def _effect(
+    question: Question, label: str, answers: Array, effects: Array, patients: Array
+) -> Effect | None:
+    def level(rows: Array) -> Level:
+        spread = np.quantile(effects[rows], [0.1, 0.9]).tolist()
+        return {
+            "records": len(effects[rows]),
+            "mean": float(effects[rows].mean()),
+            "spread": spread,
+        }
+
+    given = ~np.isnan(answers)
+    unanswered = level(~given) if enough(patients[~given]) else None
+    effect = Effect(label=label, answers={}, unanswered=unanswered, edges=[], ranges=[])
+    values, counts = np.unique(answers[given], return_counts=True)
+    if question.kind == "numeric" and len(values) > _MOST_ANSWERS:
+        if enough(patients[given]):
+            effect["edges"], bins = binned(answers[given], patients[given], _BINS)
+            rows = np.flatnonzero(given)
+            effect["ranges"] = [level(rows[bins == each]) for each in range(bins.max() + 1)]
+    else:
+        for value in np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_ANSWERS]]):
+            if enough(patients[answers == value]):
+                effect["answers"][answer_name(question, value)] = level(answers == value)
+    return effect if effect["answers"] or effect["ranges"] else None

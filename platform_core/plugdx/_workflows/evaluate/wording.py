@@ -1,0 +1,33 @@
+"""What the report calls questions, answers and labels, and which labels it has room for."""
+
+import re
+from collections.abc import Mapping
+
+from plugdx_runtime.internal import Scores, category_key
+
+from ..._records.schema import Question
+
+MOST_LABELS = 50
+
+
+def question_name(question: Question) -> str:
+    return f"{question.wording or question.name}{f' ({question.unit})' if question.unit else ''}"
+
+
+def answer_name(question: Question, coded: float) -> str:
+    """An answer as the graph takes it, in the form's words."""
+    answer = f"{coded:g}" if question.kind == "numeric" else question.categories[int(coded)]
+    key = category_key(question.yes_no)
+    choices = {key(code): text for code, text in question.choices.items()}
+    return choices.get(key(answer), re.sub(r"^(-?\d+)\.0$", r"\1", answer))
+
+
+def label_name(metrics: Scores, label: str) -> str:
+    return str(metrics["labels"].get(label, {}).get("name", label))
+
+
+def commonest(labels: Mapping[str, Scores], most: int = MOST_LABELS) -> list[str]:
+    """In their own order if there is room for all, and else by their events."""
+    if len(labels) <= most:
+        return list(labels)
+    return sorted(labels, key=lambda name: -labels[name]["positives"])[:most]
