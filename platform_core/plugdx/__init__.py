@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._workflows.certify import certify
     from ._workflows.compare import compare
     from ._workflows.evaluate import evaluate
+    from ._workflows.monitor import monitor
     from ._workflows.train import train
     from ._workflows.update_codes import update_codes
 
@@ -33,6 +34,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load",
+    "monitor",
     "register",
     "train",
     "update_codes",
@@ -46,6 +48,7 @@ _MODULES = {
     "compare": "_workflows.compare",
     "evaluate": "_workflows.evaluate",
     "load": "_model.model",
+    "monitor": "_workflows.monitor",
     "register": "_plugins.lookup",
     "train": "_workflows.train",
     "update_codes": "_workflows.update_codes",

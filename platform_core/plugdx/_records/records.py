@@ -118,7 +118,7 @@ def read_records(source: Table | DataFrame, schema: Schema) -> Records:
     warn_absent(table, schema, columns)
     targets, unseen = _read_labels(table, schema)
     spans = read_spans(table, schema.labels, targets)
-    patients, rejected = _read_patients(table, schema), read_rejected(table, schema.labels, targets)
+    patients, rejected = read_patients(table, schema), read_rejected(table, schema.labels, targets)
     return Records(table.source, columns, targets, patients, unseen, spans, rejected)
 
 
@@ -273,7 +273,7 @@ def repeats_id(table: Table, schema: Schema) -> bool:
     return len(set(ids)) < len(ids)
 
 
-def _read_patients(table: Table, schema: Schema) -> Column:
+def read_patients(table: Table, schema: Schema) -> Column:
     if schema.patient is None:
         return np.arange(len(table))
     texts, index = table.distinct(table.select([schema.patient], "patient")[0])

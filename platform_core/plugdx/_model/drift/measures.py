@@ -14,6 +14,7 @@ Values = NDArray[np.float32]
 Observed = dict[tuple[str, str], Values]
 
 OF_INPUTS = ("answers", "gaps", "pair", "length", "words")
+OF_SCORES = ("precision", "recall")
 _UNKNOWN_ANSWER = -1
 _EVERY = slice(None)
 

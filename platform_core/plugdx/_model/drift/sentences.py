@@ -12,7 +12,7 @@ from .measures import OF_INPUTS, bins_of
 from .tally import Change
 
 _MIDDLE = 0.4, 0.6
-_UNITS = {"length": "characters", "words": "of the words known", "labels": "labels a record"}
+_UNITS = {"length": "characters", "words": "of the words known", "labels": "a record"}
 _BEFORE_A_SHARE = {
     "pair": "agrees with another question in",
     "label": "given to",
@@ -34,19 +34,19 @@ def subject(measure: Measure, schema: Schema) -> str:
         return _question(schema, name).wording or name
     if kind == "label" or (kind == "recall" and name):
         return schema.names.get(name, name)
-    return "Predictions"
+    return "Labels given" if kind == "labels" else "Predictions"
 
 
 def finding(change: Change, schema: Schema) -> str:
-    kind, name = change.measure["kind"], change.measure["name"]
+    kind = change.measure["kind"]
     if "edges" in change.measure:
-        return _of_numbers(change, _question(schema, name).unit if kind == "answers" else None)
+        return _of_numbers(change, _unit(change.measure, schema))
     shares = _shares(change, slice(place := watched_bin(change), place + 1))
     if kind == "pair":
         other = _question(schema, list(change.measure["sides"])[1])
         doubt = ", so the codes of one may be swapped" * change.alarm
         return f"agrees with {other.wording or other.name} in {shares}{doubt}"
-    return f"{counted(change.measure, place, schema)} {shares}"
+    return f"{_counted(change.measure, place, schema)} {shares}"
 
 
 def watched_bin(change: Change) -> int:
@@ -56,7 +56,15 @@ def watched_bin(change: Change) -> int:
     return int(np.argmax(change.now / change.now.sum() - change.before / change.before.sum()))
 
 
-def counted(measure: Measure, place: int, schema: Schema) -> str:
+def title(measure: Measure, place: int, schema: Schema) -> str:
+    """What a trend of the measure shows."""
+    if "edges" not in measure:
+        return _counted(measure, place, schema).removesuffix(" in").removesuffix(" to")
+    unit = _unit(measure, schema)
+    return f"median ({unit})" if unit else "median"
+
+
+def _counted(measure: Measure, place: int, schema: Schema) -> str:
     """The words before the share of one bin."""
     kind, name = measure["kind"], measure["name"]
     if kind == "answers":
@@ -71,11 +79,11 @@ def counted(measure: Measure, place: int, schema: Schema) -> str:
     return _BEFORE_A_SHARE[kind]
 
 
-def unit_of(measure: Measure, unit: str | None = None) -> str | None:
-    return _UNITS.get(measure["kind"], unit)
+def _unit(measure: Measure, schema: Schema) -> str | None:
+    return _UNITS.get(measure["kind"]) or _question(schema, measure["name"]).unit
 
 
-def share(part: float, whole: float) -> str:
+def _share(part: float, whole: float) -> str:
     """Of new records."""
     if 0 < min(part, whole - part) < FEWEST:
         return _bound(part < whole - part, whole)
@@ -93,7 +101,6 @@ def _of_numbers(change: Change, unit: str | None) -> str:
         number = np.format_float_positional(value, 4, fractional=False, trim="-")
         return f"{value:.0%}" if measure["kind"] == "words" else number
 
-    unit = unit_of(measure, unit)
     after = f" {unit}" if unit else ""
     side, edge = ("over", place - 1) if place else ("at least", 0)
     tail = f"{side} {spelt(measure['edges'][edge])}"
@@ -111,7 +118,7 @@ def _shares(change: Change, bins: slice) -> str:
     stored = np.nan_to_num(np.array(change.measure["counts"], float))
     part, whole = stored[bins].sum(), stored.sum()
     was = _percent(part / whole) if 0 < part < whole else _bound(not part, whole)
-    return f"{share(change.now[bins].sum(), change.now.sum())}, was {was}"
+    return f"{_share(change.now[bins].sum(), change.now.sum())}, was {was}"
 
 
 def _bound(few: bool, whole: float) -> str:

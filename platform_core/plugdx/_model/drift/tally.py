@@ -8,11 +8,11 @@ import numpy as np
 from plugdx_runtime.internal import Measure, Reference
 
 from ..._statistics.shift import FEWEST, MEDIUM, Counts, Shift, compare, filled
-from .measures import OF_INPUTS, Observed, Values, counts_of, values_of
+from .measures import OF_INPUTS, OF_SCORES, Observed, Values, counts_of, values_of
 
 _SAMPLE = 1000
 _SAMPLED = ("answers", "length", "words", "labels")
-_SCORES = ("precision", "recall")
+_THE_MORE_THE_BETTER = (*OF_SCORES, "words")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,10 @@ class Tally:
                 "edges" in measure,
                 least if kind in OF_INPUTS and kind != "words" else max(least, MEDIUM),
             )
-            better = kind in _SCORES and now[1] / now.sum() > before[1] / before.sum()
+            higher = now[shift.place + 1 :].sum() / now.sum()
+            better = kind in _THE_MORE_THE_BETTER and (
+                higher > before[shift.place + 1 :].sum() / before.sum()
+            )
             alarm = bool(shift.p_value < chance / len(measures) and not better)
             values = self.sample[kind, measure["name"]] if "edges" in measure else None
             found.append(Change(measure, before, now, _median(values), shift, alarm))

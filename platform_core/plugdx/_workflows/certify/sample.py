@@ -24,6 +24,8 @@ class Sample:
     """The records that go to a person, whatever their risk."""
     assumptions: tuple[str, ...]
     """What must be true of new records for a promise to carry to them, as sentences."""
+    rows: Array
+    """Each record's place among those that it was drawn from."""
 
     @classmethod
     def of(cls, model: StoredModel, records: Records, consultations: bool = False) -> "Sample":
@@ -32,7 +34,7 @@ class Sample:
         rows = chance.permutation(np.flatnonzero(~np.isnan(records.targets).all(axis=1)))
         _, firsts = np.unique(records.patients[rows], return_index=True)
         # Shuffled again: a patient with many records tends to come early in the first order.
-        drawn = records.take(chance.permutation(rows[np.sort(firsts)]))
+        drawn = records.take(chosen := chance.permutation(rows[np.sort(firsts)]))
         assumptions = [
             "New records come from the same source as those used to certify, and are as complete."
         ]
@@ -53,7 +55,7 @@ class Sample:
             model.engine.code(drawn.columns, len(drawn)),
         )
         flagged = model.engine.flagged(coded, scored.probabilities[:, : len(model.labels)])
-        return cls(model, scored, flagged, tuple(assumptions))
+        return cls(model, scored, flagged, tuple(assumptions), chosen)
 
     def __len__(self) -> int:
         return len(self.flagged)

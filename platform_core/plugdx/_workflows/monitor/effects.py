@@ -1,0 +1,51 @@
+"""How much a change in one question matters to the model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plugdx_runtime.internal import Engine, Measure
+
+from ..._model.drift.measures import Values
+from ..._model.drift.tally import Change, Tally
+
+_RECORDS = 300
+
+
+def effect(engine: Engine, tally: Tally, change: Change) -> float:
+    """The share of the records whose labels the change may alter.
+
+    That is the share that it moved, times the share whose labels differ once the question's
+    answers are drawn anew from the reference. A note cannot be drawn, so it counts in full.
+    """
+    names, name = [answer.name for answer in engine.coder.answers], change.measure["name"]
+    if name not in names:
+        return change.shift.moved
+    answers = np.stack([tally.sample["answers", x][:_RECORDS] for x in names], axis=1)
+    for place, other in enumerate(names):
+        if engine.coder.questions[other]["kind"] == "categorical":
+            answers[answers[:, place] < 0, place] = np.nan
+    own = {m["kind"]: m for m in tally.reference["measures"] if m["name"] == name}
+    place, redrawn = names.index(name), answers.copy()
+    drawn, gaps = _drawn(own.get("answers"), len(answers)), np.isnan(tally.sample["answers", name])
+    if change.measure["kind"] == "gaps":
+        more = change.now[1] / change.now.sum() > change.before[1] / change.before.sum()
+        altered, drawn = (gaps if more else ~gaps)[:_RECORDS], drawn if more else drawn * np.nan
+    else:
+        altered = ~gaps[:_RECORDS]
+    redrawn[altered, place] = drawn[altered]
+    empty = engine.code({}, len(answers))
+    now, before = (
+        engine.assigned(engine.score(replace(empty, answers=x))[0]) for x in (answers, redrawn)
+    )
+    differ = (now != before).any(axis=1)
+    among = altered.sum() if change.measure["kind"] == "gaps" else len(answers)
+    return float(change.shift.moved * differ.sum() / max(among, 1))
+
+
+def _drawn(measure: Measure | None, size: int) -> Values:
+    if measure is None:
+        return np.full(size, np.nan, np.float32)
+    edges, counts = measure.get("edges"), np.nan_to_num(np.array(measure["counts"], float))
+    values = [edges[0], *edges, edges[-1]] if edges else [*measure["categories"], np.nan]
+    return np.random.default_rng(0).choice(np.float32(values), size, p=counts / counts.sum())

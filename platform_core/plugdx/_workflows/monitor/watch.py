@@ -1,0 +1,116 @@
+"""One pass over a file: its records are predicted, counted by period, and forgotten."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plugdx_runtime.internal import Reference, Rows, reading_once
+
+from ..._model.drift.measures import Observed, Values, of_inputs, of_labels
+from ..._model.drift.tally import Tally
+from ..._model.overlap import overlap
+from ..._model.predictor import StoredModel
+from ..._records.records import Records
+from ..._records.reviewed import audit_rows
+from ..._statistics.shift import repeats
+from ..._tables import Table
+from .blocks import fair_rows, records_in, slices
+from .certificate import Follower
+from .periods import UNDATED, Periods
+
+
+class Watch:
+    def __init__(self, model: StoredModel, reference: Reference, periods: Periods | None) -> None:
+        self.model, self.reference, self.periods = model, reference, periods
+        #: By the first day of a period.
+        self.tallies: dict[int, Tally] = defaultdict(lambda: Tally(reference))
+        self.follower = Follower(model) if "certificate" in model.manifest else None
+        self.counts, self.source = Counter[str](), ""
+        #: The columns that the reference had and the file lacks.
+        self.absent: list[str] = []
+        #: A clause, if the model has learned from the records.
+        self.seen: str | None = None
+        self._chance = np.random.default_rng(0)
+
+    def add(self, block: Table) -> None:
+        self.source, table = block.source, fair_rows(block, self.model.schema)
+        self.counts["picked"] += int((~audit_rows(block)).sum())
+        for rows in slices(np.arange(len(table)), self.model.labels):
+            self._add(table.take(rows))
+
+    @reading_once()
+    def _add(self, table: Table) -> None:
+        records = records_in(table, self.model.schema)
+        if not self.counts["records"]:
+            self._look_at_first(records)
+        days = self.periods.days(table) if self.periods else None
+        observed, draws = self._observe(records), self._chance.random(len(records))
+        named = (patient := self.model.schema.patient) and table.find(patient)
+        for start, rows in self._by_period(days, len(records)).items():
+            alike = min(repeats(records.patients[rows]), self.reference["repeats"])
+            some = {key: values[rows] for key, values in observed.items()}
+            self.tallies[start].add(some, draws[rows], alike if named else None)
+        if self.follower:
+            self.follower.add(records, days)
+
+    def _look_at_first(self, records: Records) -> None:
+        questions, known = (
+            self.model.schema.questions,
+            {*records.columns, *self.reference["absent"]},
+        )
+        asked = (name for q in questions if q.calculation is None for name in q.columns)
+        self.absent = [name for name in asked if name not in known]
+        if records.targets.size:
+            self.seen = overlap(self.model.manifest["data"], records, self.model.schema)
+
+    def _by_period(self, days: Rows | None, size: int) -> dict[int, Rows]:
+        if days is None or self.periods is None:
+            return {UNDATED: np.arange(size)}
+        starts = np.array([self.periods.start(day) for day in days.tolist()])
+        return {start: np.flatnonzero(starts == start) for start in np.unique(starts).tolist()}
+
+    def _observe(self, records: Records) -> Observed:
+        engine, measures = self.model.engine, self.reference["measures"]
+        coded = engine.code(records.columns, len(records))
+        output = engine.predictions(coded)
+        probabilities = np.stack([output[f"p_{label}"] for label in engine.labels], axis=1)
+        assigned = engine.decision.assigned(probabilities, engine.thresholds)
+        given = of_labels(engine.labels, assigned, {measure["name"] for measure in measures})
+        observed = of_inputs(engine.coder, records.columns, coded)
+        observed |= {key: _among(values, coded.usable) for key, values in given.items()}
+        observed["abstain", "abstain"] = (~output["abstain"]).astype(np.float32)
+        if "sure" in output:
+            observed["sure", "sure"] = (output["sure"] != "").astype(np.float32)
+        self.counts.update(
+            records=len(records),
+            flagged=int((output["flags"] != "").sum()),
+            abstained=int(output["abstain"].sum()),
+            labelled=int(np.isfinite(records.targets).any(axis=1).sum()),
+            uncoded=int((~records.targets.any(axis=1)).sum()) if records.targets.size else 0,
+            positives=int((records.targets == 1).sum()) + len(records.unseen),
+        )
+        if records.targets.size:
+            observed |= self._scores(records.targets, engine.given(coded, probabilities))
+        return observed
+
+    def _scores(self, targets: Values, given: NDArray[np.bool_]) -> Observed:
+        """Over the labels of the held-out scores, which are their reference."""
+        scored = self.model.manifest["scores"].get("held_out", {}).get("labels", {})
+        places = [place for place, label in enumerate(self.model.labels) if label in scored]
+        targets, given = targets[:, places], given[:, places]
+        found = _among(given, targets == 1)
+        named = {m["name"] for m in self.reference["measures"] if m["kind"] == "recall"}
+        return {
+            ("precision", ""): _among(targets, given),
+            ("recall", ""): found,
+            **{
+                ("recall", label): found[:, column]
+                for column, label in enumerate(self.model.labels[place] for place in places)
+                if label in named
+            },
+        }
+
+
+def _among(values: NDArray[np.generic], chosen: NDArray[np.bool_]) -> Values:
+    return np.where(chosen, values, np.nan).astype(np.float32)

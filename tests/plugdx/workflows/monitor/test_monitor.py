@@ -1,0 +1,204 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+
+import plugdx
+from plugdx._model.model import open_model
+from plugdx._workflows.monitor import watched
+from plugdx._workflows.monitor.expected import expected
+from plugdx._workflows.monitor.watch import Watch
+
+pytestmark = pytest.mark.filterwarnings("ignore::plugdx.DataWarning")
+LABELS = ["dx_malaria", "dx_pneumonia"]
+FORMAT_1 = Path(__file__).parents[3] / "format_1"
+
+
+def check(model, records, by=None, reference=None):
+    return watched(open_model(model), records, by, reference, {})
+
+
+def said(metrics):
+    return [f"{x['subject']}: {x['finding']}" for x in metrics["changes"] if x["alarm"]]
+
+
+@pytest.fixture
+def visits(make_visits):
+    return make_visits(300, seed=5).drop(columns=LABELS)
+
+
+@pytest.fixture(scope="module")
+def certified(modn_model, make_visits, tmp_path_factory):
+    out = tmp_path_factory.mktemp("certified")
+    return plugdx.certify(modn_model, make_visits(1500, seed=1), out, precision=0.85)
+
+
+def test_batches_from_the_training_source_seldom_raise_an_alarm(certified, make_visits):
+    alarms = [check(certified, make_visits(200, seed))["alarms"] for seed in range(10, 30)]
+    assert sum(map(bool, alarms)) <= 1
+
+
+def test_a_changed_unit_is_said_in_a_sentence_and_the_status_is_1(
+    modn_model, visits, cli, tmp_path
+):
+    visits.to_csv(data := tmp_path / "new.csv", index=False)
+    assert cli("monitor", modn_model.folder, data, "--out", tmp_path / "out")[0] == 0
+    visits.assign(age=visits.age / 2).to_csv(data, index=False)
+    status, printed, _ = cli("monitor", modn_model.folder, data, "--out", tmp_path / "out")
+    sentence = f"median {visits.age.median() / 2:g}, was "
+    assert status == 1
+    assert f"age: {sentence}" in printed
+    assert sentence in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert json.loads((tmp_path / "out/metrics.json").read_bytes())["alarms"][0] == "age"
+
+
+@pytest.mark.parametrize(
+    ("fault", "sentence"),
+    [
+        (lambda x: x.drop(columns="rdt"), "rdt: the column is missing"),
+        (lambda x: x.assign(rdt=None), "rdt: unanswered in 100%"),
+        (lambda x: x.replace({"rdt": {"pos": "P"}}), "rdt: an answer that was rare or unknown"),
+        (lambda x: x.assign(cough=x.cough.map({"yes": "no", "no": "yes"})), "cough: "),
+    ],
+)
+def test_a_broken_question_is_named_first(modn_model, visits, fault, sentence):
+    assert said(check(modn_model, fault(visits)))[0].startswith(sentence)
+
+
+def test_a_small_change_that_matters_ranks_above_a_large_one_that_does_not(modn_model, visits):
+    changed = visits.assign(noise=visits.noise + 1.5, temp=visits.temp + 1)
+    first, second, *_ = check(modn_model, changed)["changes"]
+    assert (first["names"], second["names"]) == (["temp"], ["noise"])
+    assert first["moved"] < second["moved"]
+
+
+def test_cut_notes_and_another_language_are_told_apart(deeptag_model, make_notes):
+    notes = make_notes(200, seed=5).drop(columns="labels")
+    assert check(deeptag_model, notes)["alarms"] == []
+    cut = check(deeptag_model, notes.assign(text=notes.text.str[:25]))
+    assert any(sentence.startswith("text: median 25 characters") for sentence in said(cut))
+    foreign = check(deeptag_model, notes.assign(text=notes.text.str[::-1]))
+    assert said(foreign)[0].startswith("text: median 0% of the words known")
+
+
+def test_predict_warns_once_of_a_gross_shift_alone(modn_model, visits, cli, tmp_path):
+    for shift, warnings in ((0.3, 0), (60, 1)):
+        visits.assign(temp=visits.temp + shift).to_csv(data := tmp_path / "new.csv", index=False)
+        errors = cli("predict", modn_model.folder, data, "--out", tmp_path / "out.csv")[2]
+        assert errors.count("is far from the records") == errors.count("temp: median") == warnings
+
+
+def test_a_model_of_format_1_takes_a_reference(make_visits, visits, cli, tmp_path):
+    make_visits(400).to_csv(reference := tmp_path / "train.csv", index=False)
+    visits.assign(age=visits.age / 2).to_csv(data := tmp_path / "new.csv", index=False)
+    command = "monitor", FORMAT_1 / "modn", data, "--out", tmp_path / "out"
+    status, _, errors = cli(*command)
+    assert (status, "Give --reference" in errors) == (2, True)
+    status, printed, _ = cli(*command, "--reference", reference)
+    assert (status, "age: median" in printed) == (1, True)
+    assert check(FORMAT_1 / "modn", visits, reference=reference)["alarms"] == []
+
+
+def test_an_older_coder_takes_a_reference_too(make_notes):
+    notes, reference = make_notes(200, seed=5), make_notes(200, seed=6)
+    assert check(FORMAT_1 / "deeptag", notes, reference=reference)["alarms"] == []
+    cut = notes.assign(text=notes.text.str[:25])
+    assert check(FORMAT_1 / "deeptag", cut, reference=reference)["alarms"][0] == "text"
+
+
+def test_a_reference_file_makes_a_known_change_the_new_normal(modn_model, make_visits):
+    before, now = (make_visits(300, seed).eval("age = age / 2") for seed in (5, 6))
+    assert check(modn_model, now.drop(columns=LABELS), reference=before)["alarms"] == []
+
+
+def test_the_certificate_s_error_is_that_of_predict(certified, make_visits):
+    visits = make_visits(1000, seed=5)
+    sure = certified.predict(visits).sure.str.get_dummies()[LABELS].to_numpy() == 1
+    followed = check(certified, visits)["certificate"]
+    assert (followed["covered"], followed["broken"]) == (sure.sum(), False)
+    assert followed["observed_error"] == pytest.approx(1 - visits[LABELS].to_numpy()[sure].mean())
+
+
+def test_labels_alone_break_the_certificate_and_the_dates_say_when(
+    certified, make_visits, tmp_path
+):
+    visits = make_visits(1200, seed=5)
+    visits["seen"] = pd.date_range("2026-01-01", "2026-06-30", len(visits))
+    visits.loc[visits.seen >= "2026-05-01", "dx_malaria"] = 0
+    shuffled = visits.sample(frac=1, random_state=0)
+    metrics = plugdx.monitor(certified, shuffled, tmp_path, by="seen")
+    assert metrics["alarms"] == ["precision", "certificate/precision"]
+    assert "beyond chance by 2026-05-" in metrics["certificate"]["verdict"]
+    assert "certify again" in metrics["certificate"]["verdict"]
+    assert [x["name"] for x in metrics["periods"] if x["alarms"]] == ["2026-05", "2026-06"]
+    assert "<img" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_one_patient_s_many_records_cannot_break_the_certificate(certified, make_visits):
+    visits = make_visits(300, seed=5)
+    wrong = visits[certified.predict(visits).sure != ""][:1].assign(dx_malaria=0, dx_pneumonia=0)
+    followed = check(certified, pd.concat([visits, *[wrong] * 100]))["certificate"]
+    assert (followed["records"], followed["broken"]) == (300, False)
+
+
+def test_a_fault_in_one_month_is_found_by_period(modn_model, make_visits):
+    visits = make_visits(2400, seed=5).drop(columns=LABELS)
+    visits["seen"] = pd.date_range("2025-01-01", "2026-12-31", len(visits)).strftime("%d/%m/%Y")
+    visits.loc[visits.seen.str.endswith("03/2026"), "temp"] += 1.5
+    assert check(modn_model, visits)["alarms"] == []
+    assert said(check(modn_model, visits, "seen"))[0].endswith("(2026-03)")
+
+
+@pytest.mark.parametrize(
+    ("dates", "cause"),
+    [
+        (["01/02/2026", "03/02/2026"], "the day or the month first"),
+        (["2026-01-02", "soon"], "'soon' is no date"),
+        ([None, None], "holds no date"),
+    ],
+)
+def test_dates_are_never_guessed(modn_model, visits, dates, cause):
+    with pytest.raises(plugdx.UserError, match=cause):
+        check(modn_model, visits.assign(seen=dates * 150), "seen")
+
+
+def test_only_the_random_audit_of_a_review_counts(deeptag_model, make_notes):
+    reviewed = make_notes(200, seed=5).assign(plugdx_audit=np.arange(200) < 60)
+    reviewed.loc[~reviewed.plugdx_audit, "text"] = "Illegible."
+    metrics = check(deeptag_model, reviewed)
+    assert (metrics["labelled"], metrics["alarms"]) == (60, [])
+    assert metrics["warnings"][0].startswith("140 reviewed records were left out")
+
+
+def test_notes_that_await_their_codes_are_suspected(deeptag_model, make_notes):
+    notes = make_notes(200, seed=5)
+    assert check(deeptag_model, notes.assign(labels=""))["alarms"] == []
+    notes.loc[100:, "labels"] = ""
+    assert "not yet coded" in check(deeptag_model, notes)["warnings"][0]
+
+
+def test_mlflow_gets_the_figures_and_no_cell(certified, visits, tmp_path):
+    marked = visits.assign(child="secret-" + visits.child, rdt="secret answer")
+    plugdx.monitor(certified, marked, tmp_path / "out")
+    client, run = MlflowClient(), certified.manifest["run"]
+    logged = client.get_run(run).data
+    assert logged.metrics["monitoring/records"] == 300
+    assert logged.tags["monitoring.alarms"].startswith("rdt")
+    files = [*Path(client.download_artifacts(run, "monitoring", tmp_path)).rglob("*.*")]
+    assert {file.name for file in files} == {"metrics.json", "report.html"}
+    assert "secret" not in str(logged) + "".join(f.read_text(encoding="utf-8") for f in files)
+
+
+def test_what_is_kept_does_not_grow_with_the_records(certified, make_visits):
+    model = open_model(certified)
+    watch, kept = Watch(model, expected(model, None, {}), None), []
+    for seed in range(10, 20):
+        watch.add(model.read(make_visits(600, seed), {}))
+        followed = {name: x for name, x in vars(watch.follower).items() if name != "_model"}
+        kept.append(len(pickle.dumps([*watch.tallies.values(), followed | {"totals": None}])))
+    assert watch.counts["labelled"] == 6000
+    assert kept[-1] - kept[2] < 4200  # less than a byte for each further record
