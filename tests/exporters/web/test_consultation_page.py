@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
+import plugdx
 import plugdx_runtime
 from plugdx.exporting import synthetic_records
+from plugdx_runtime.internal import fingerprint
 
 pytestmark = pytest.mark.filterwarnings("ignore::plugdx_runtime.DataWarning")
 
@@ -258,7 +260,7 @@ def test_a_copied_or_saved_result_has_all_that_was_asked_and_found(finished):
         f"- dx_malaria: {page.inner_text('[data-label=dx_malaria] .value')}",
         "- Température <b>now</b>: 39.125 <i>°C</i>",
         f"- rdt: {POSITIVE}",
-        "Skipped: age.",
+        "Skipped: age",
     ):
         assert line in text.splitlines()
     assert str(datetime.now(ZoneInfo(TIME_ZONE)).year) in text
@@ -281,7 +283,7 @@ def test_the_printed_result_is_one_page_with_bars_and_no_controls(finished):
 def test_plugdx_reads_the_saved_row_back(finished, clinic, tmp_path):
     finished.saved_file("#save_row").save_as(tmp_path / "row.csv")
     with warnings.catch_warnings(action="error"):
-        (row,) = clinic.predict(tmp_path / "row.csv").to_dict("records")
+        (row,) = clinic.predict(tmp_path / "row.csv", gaps="ignored").to_dict("records")
     assert {x: row[f"p_{x}"] for x in clinic.labels} == pytest.approx(
         finished.probabilities, abs=1e-4
     )
@@ -365,3 +367,22 @@ def test_answers_are_neither_sent_nor_stored(tab):
     assert tab.context.storage_state(indexed_db=True) == {"cookies": [], "origins": []}
     kept = tab.page.evaluate("[sessionStorage.length, history.state, location.search]")
     assert kept == [0, None, ""]
+
+
+def test_a_certified_copy_has_its_own_identity_and_covers_only_the_pages_own_consultation(
+    new_tab, modn_model, make_visits, export, serving, tmp_path
+):
+    visits = make_visits(600, seed=3)
+    model = plugdx.certify(modn_model, visits, tmp_path / "model", risk=0.45, consultations=True)
+    with serving(export(model.folder, tmp_path / "site")) as address:
+        tab = new_tab(service_workers="block").open(address)
+    shown = tab.page.inner_text("#identity")
+    assert fingerprint(model.manifest) in shown and fingerprint(modn_model.manifest) not in shown
+    answers = {"temp": "36.5", "age": "55", "cough": "No", "rdt": "neg", "noise": "0"}
+    while tab.page.locator("#question form").count():
+        tab.give(answers[tab.question])
+    assert "at most 45% of accepted results have any error" in tab.verdict
+    tab.restart().answer("noise", "0")
+    while tab.page.locator("#question form").count():
+        tab.give(answers[tab.question])
+    assert "does not cover this result" in tab.verdict and "45%" not in tab.verdict

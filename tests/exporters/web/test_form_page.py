@@ -130,9 +130,9 @@ def test_the_page_asks_what_python_asks_and_ends_with_its_differential_when_it_i
 
 def test_a_danger_answer_raises_an_alert_though_training_never_saw_it(tab):
     alerts = tab.give("Yes").page.locator("#alerts")
-    assert "Convulsions?: Yes" in alerts.inner_text() and alerts.bounding_box()["y"] >= 0
+    assert "Convulsions? Yes" in alerts.inner_text() and alerts.bounding_box()["y"] >= 0
     assert tab.finish().state == "person" and set(tab.standing.values()) == {None}
-    assert "Danger sign\n- Convulsions?: Yes" in tab.saved_file("#save_text").path().read_text()
+    assert "Danger sign\n- Convulsions? Yes" in tab.saved_file("#save_text").path().read_text()
     assert tab.press("#answers >> text=Retract").page.is_hidden("#alerts")
 
 

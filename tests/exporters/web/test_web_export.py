@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import warnings
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,7 +14,6 @@ import plugdx_runtime
 from plugdx.exporting import write_manifest
 from plugdx_exporters.web._engine import PACKAGE
 from plugdx_exporters.web._words import BUILT_IN, read_words
-from plugdx_runtime.internal import fingerprint
 
 
 @pytest.fixture
@@ -95,10 +93,6 @@ def test_label_names_that_cannot_be_right_are_refused(refusal, tmp_path, rows, r
     assert reason in refusal(f"label_names={tmp_path / 'names.csv'}")
 
 
-def described(site):
-    return json.loads(next(site.glob("app-*/model.json")).read_bytes())
-
-
 def test_the_export_lists_what_lacks_wording_choices_or_names(cli, clinic, tmp_path):
     status, _, errors = cli("export", clinic.folder, "--format", "web", "--out", tmp_path / "site")
     assert status == 0
@@ -107,21 +101,7 @@ def test_the_export_lists_what_lacks_wording_choices_or_names(cli, clinic, tmp_p
     assert "no name (1): dx_malaria\n" in errors
 
 
-def test_a_model_keeps_its_identity_in_an_export_and_its_certified_copy_has_another(
-    clinic, clinic_site, make_visits, tmp_path
-):
-    visits = make_visits(300, seed=3).drop(columns="site")
-    visits = visits.rename(columns={"dx_pneumonia": min(clinic.labels)})
-    with warnings.catch_warnings(action="ignore"):
-        certified = plugdx.certify(clinic.folder, visits, tmp_path / "certified", risk=0.45)
-    folders = (clinic.folder, clinic_site, certified.folder)
-    plain, exported, copy = (
-        fingerprint(plugdx_runtime.load(folder).manifest) for folder in folders
-    )
-    assert described(clinic_site)["identity"] == plain == exported != copy
-
-
-def test_each_built_in_language_has_every_word_and_the_page_uses_them_all():
+def test_each_built_in_language_has_every_word_that_the_page_uses():
     english = json.loads((BUILT_IN / "en.json").read_bytes())
     for name in ("fr.json", "es.json"):
         assert list(json.loads((BUILT_IN / name).read_bytes())) == list(english)

@@ -14,7 +14,7 @@ const HARMLESS = /^([+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|[+-])$/i;
  * column named plugdx_*, so that a result is never taken for a confirmed diagnosis.
  */
 export function csvRow({ model, prediction, verdict, time, reference }, visit) {
-  const { questions, schema, identity } = model.description;
+  const { questions, schema, identity, gaps } = model.description;
   const { delimiter, decimal } = schema.reading;
   const answer = (question, column) => {
     const cell = visit.record.get(column) ?? "";
@@ -29,6 +29,7 @@ export function csvRow({ model, prediction, verdict, time, reference }, visit) {
     ...written.flatMap((q) => q.columns.map((column) => [column, answer(q, column)])),
     ["plugdx_time", localTime(time)],
     ["plugdx_model", identity],
+    ["plugdx_gaps", gaps],
     ["plugdx_skipped", inert(visit.skipped.map((item) => item.name).join("|"))],
     ["plugdx_likely", joined(verdict.likely ?? [])],
     ["plugdx_open", joined(verdict.open ?? [...model.labels.keys()])],

@@ -4,9 +4,12 @@ import { recordFlags } from "./standing.js";
 import { exactPercent, percent, say } from "./words.js";
 
 /** `byTheRule`: a consultation took the model's own questions, and stopped when the model did. */
-export function isCovered({ description: { certificate, pipeline } }, prediction, byTheRule) {
+export function isCovered({ description: { certificate, pipeline, gaps } }, prediction, byTheRule) {
   if (!certificate || prediction.abstain || recordFlags(prediction).length) return false;
-  return pipeline !== "modn" || Boolean(certificate.consultations && byTheRule);
+  return (
+    pipeline !== "modn" ||
+    Boolean(certificate.consultations && certificate.gaps === gaps && byTheRule)
+  );
 }
 
 /** { lines, terms }. The terms are the certificate's own sentences, which are in English. */

@@ -8,7 +8,7 @@ import { element } from "./elements.js";
 import { labelFlags } from "./standing.js";
 import { showAlerts, showVerdict } from "./verdict.js";
 import { groupWording, identityWording, labelFlagWording, labelWording } from "./wording.js";
-import { dateAndTime, isolated, listed, percent, say } from "./words.js";
+import { dateAndTime, isolated, listed, pair, percent, say } from "./words.js";
 
 const MOST_OTHERS = 12; // of the labels that need no attention
 const MOST_IN_TWO_COLUMNS = 40;
@@ -16,7 +16,6 @@ const MOST_IN_TWO_COLUMNS = 40;
 export function asText(summary) {
   const { verdict, alerts, answers, skipped } = summary;
   const { heading, warnings = [], lines = [], promise } = verdict;
-  const pair = ([name, value]) => say("pair", { name, value });
   const paragraphs = [
     [document.title, ...facts(summary)],
     alerts.length
@@ -72,7 +71,7 @@ export function sheet(summary) {
 
 function facts({ model, reference, time, unfinished }) {
   return [
-    reference.trim() && say("pair", { name: say("reference"), value: reference.trim() }),
+    reference.trim() && pair([say("reference"), reference.trim()]),
     dateAndTime(time),
     identityWording(model),
     !document.getElementById("outdated").hidden && say("outdated_model"),

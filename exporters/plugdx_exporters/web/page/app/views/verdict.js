@@ -8,7 +8,7 @@ import { element, fill } from "./elements.js";
 import { isCovered, promiseWording } from "./promise.js";
 import { recordFlags, standing } from "./standing.js";
 import { flagWording, labelWording } from "./wording.js";
-import { listed, percent, say } from "./words.js";
+import { listed, pair, percent, say } from "./words.js";
 
 const MOST_NAMED = 4;
 
@@ -149,7 +149,7 @@ export function showVerdict(box, { state, heading, lines = [], warnings = [], pr
 /** Fills `box` with the danger signs, each a pair of wordings, or hides it if there is none. */
 export function showAlerts(box, alerts) {
   box.hidden = !alerts.length;
-  const sign = ([name, value]) => element("p", { class: "given" }, say("pair", { name, value }));
+  const sign = (alert) => element("p", { class: "given" }, pair(alert));
   const advice = element("p", {}, say("danger_advice"));
   return fill(box, !box.hidden && [element("h2", {}, say("danger")), ...alerts.map(sign), advice]);
 }

@@ -71,8 +71,8 @@ export class Visit {
 
   /** No cells at all retract the item's answer. */
   answer(item, cells) {
-    const corrects = cells.size > 0 && this.answered.includes(item);
-    this.#steered ||= !corrects && (this.done || item !== this.next);
+    const correctsLast = item.columns.includes([...this.answers.keys()].at(-1));
+    this.#steered ||= !correctsLast && (this.done || item !== this.next);
     for (const column of item.columns) this.answers.delete(column);
     for (const [column, cell] of cells) this.answers.set(column, cell);
     this.forgetDraft(item);

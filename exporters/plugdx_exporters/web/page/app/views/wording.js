@@ -2,7 +2,7 @@
 
 import { boolean, category } from "../runtime/cells.js";
 import { ticked } from "./items.js";
-import { canSay, decimal, exactPercent, language, listed, say } from "./words.js";
+import { QUESTION, canSay, decimal, exactPercent, language, listed, say } from "./words.js";
 
 const NATURAL = new Intl.Collator(undefined, { numeric: true });
 
@@ -46,7 +46,7 @@ export function yesOrNo(question, cell) {
   if (!question.yes_no) return null;
   // M and F, or T for a stage, may well be all that a question was ever answered with.
   if (question.categories.length === 1 && /^[a-z]$/i.test(cell)) return null;
-  return /\d/.test(cell) && !/[?؟？]\s*$/.test(question.wording ?? "") ? null : boolean(cell);
+  return /\d/.test(cell) && !QUESTION.test(question.wording ?? "") ? null : boolean(cell);
 }
 
 /** The answers to offer, seen in training or not: in the choices' order, the rest as 1, 2, 10. */

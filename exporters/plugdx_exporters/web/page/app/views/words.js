@@ -4,6 +4,7 @@ import WORDS from "../words.js";
 
 const RIGHT_TO_LEFT = ["Adlm", "Arab", "Hebr", "Mand", "Nkoo", "Rohg", "Syrc", "Thaa"];
 const RIGHT_TO_LEFT_LETTER = new RegExp(RIGHT_TO_LEFT.map((s) => `\\p{sc=${s}}`).join("|"), "u");
+export const QUESTION = /[?؟？]\s*$/;
 const FALLBACK = document.documentElement.lang;
 
 /** The language that was chosen. The form may have it although the page's own words do not. */
@@ -54,6 +55,13 @@ export function sayIn(holder, key) {
 export function isolated(text) {
   const mixed = document.dir === "rtl" || RIGHT_TO_LEFT_LETTER.test(text);
   return mixed ? `\u2068${text}\u2069` : text;
+}
+
+/** A name with its value, or a question with its answer. */
+export function pair([name, value]) {
+  return QUESTION.test(name)
+    ? `${isolated(name)} ${isolated(value)}`
+    : say("pair", { name, value });
 }
 
 export function listed(names) {
