@@ -14,9 +14,9 @@ from .tracing import trace_graph
 _LONG_NOTE = 600  # words, and up to twice as many: past any window or chunk
 
 
-def write_graph(graph: Graph, path: Path) -> None:
+def write_graph(graph: Graph, path: Path, learned: bool = True) -> None:
     path.write_bytes(trace_graph(graph).SerializeToString())
-    check_graph(graph, path)
+    check_graph(graph, path, learned=learned)
 
 
 def graph_of(network: Network) -> Graph:

@@ -20,8 +20,13 @@ _ADVICE = (
 )
 
 
-def check_graph(graph: Graph, written: Path | bytes, trained: bool = True) -> None:
-    """Before training, a graph need not respond to its inputs, nor give a risk that means much."""
+def check_graph(
+    graph: Graph, written: Path | bytes, trained: bool = True, learned: bool = True
+) -> None:
+    """Before training, a graph need not respond to its inputs, nor give a risk that means much.
+
+    One that has ``learned`` nothing may be constant, as penalties take its weights to zero.
+    """
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     try:
@@ -54,7 +59,7 @@ def check_graph(graph: Graph, written: Path | bytes, trained: bool = True) -> No
         for name, result, single in zip(compared[:2], results, alone, strict=False):
             _require_close(single, result[-1:], f"'{name}' depends on batch mates for {case}")
         seen.append(results[0])
-    if trained and not np.ptp(np.concatenate(seen), axis=0).any():
+    if trained and learned and not np.ptp(np.concatenate(seen), axis=0).any():
         raise UserError(f"the exported graph gives one result whatever its input. {_ADVICE}")
 
 

@@ -14,7 +14,8 @@ def folds(records: Records, count: int, seed: int) -> list[Rows]:
     places = _places(records, seed)
     if places.max() + 1 < count:
         raise UserError(
-            f"{records.source} has {places.max() + 1} usable patients, too few for {count} folds"
+            f"{records.source} has {places.max() + 1} usable patients, too few for {count} folds. "
+            "Add the records of more patients, each with an answer and a label"
         )
     return [np.flatnonzero(places % count == fold) for fold in range(count)]
 

@@ -53,7 +53,7 @@ def write_model(
     with replacing(out) as folder:
         main = graph_of(network)
         for name, graph in {GRAPH: main, **consultation_graphs(network, main)}.items():
-            write_graph(graph, folder / name)
+            write_graph(graph, folder / name, fitted.learned)
         scores = {"held_out": fitted.held_out} if fitted.held_out else {}
         manifest = {
             "plugdx": version("plugdx"),

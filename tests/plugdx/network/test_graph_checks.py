@@ -13,20 +13,26 @@ SAMPLES = {
 }
 
 
-def write(compute, path):
+def write(compute, path, learned=True):
     class Module(torch.nn.Module):
         def forward(self, answers):
             probabilities = compute(answers)
             return probabilities, 1 - probabilities[:, 0]
 
     graph = Graph(Module().eval(), ("probabilities", "risk"), SAMPLES)
-    write_graph(graph, path)
+    write_graph(graph, path, learned)
 
 
 def test_a_sound_graph_is_written_for_old_runtimes(tmp_path):
     write(torch.sigmoid, tmp_path / "model.onnx")
     model = onnx.load(tmp_path / "model.onnx")
     assert (model.ir_version, model.opset_import[0].version) == (8, 17)
+
+
+def test_a_model_that_learned_nothing_may_be_constant_but_must_still_match_torch(tmp_path):
+    write(lambda x: x * 0, tmp_path / "model.onnx", learned=False)
+    with pytest.raises(UserError, match="differs from torch's"):
+        write(lambda x: x * float(x.max()), tmp_path / "model.onnx", learned=False)
 
 
 @pytest.mark.parametrize(
