@@ -42,6 +42,24 @@ def test_the_form_says_what_each_question_is(odk_model):
     assert (rash["multiple"]["wording"], rash["multiple"]["choice_name"]) == ("Signs", "Skin rash")
 
 
+@pytest.mark.parametrize(
+    ("hint", "codes"),
+    [
+        ('Less than 1 week=0. Enter "99" for "don\'t know." Enter "88" for "refuse.', ["99", "88"]),
+        ('For don\'t know, enter "99." For refused, enter "88."', ["99", "88"]),
+        ("1-23 hours (98 = unknown; not done: -1)", ["98", "-1"]),
+        ("If more than 99, enter 99. Leave 0-99 if unknown. Enter 12 if unknown", []),
+    ],
+)
+def test_a_code_for_no_answer_that_only_the_wording_gives_is_no_number(
+    load, write_xlsform, tmp_path, hint, codes
+):
+    write_xlsform(tmp_path / "f.xlsx", [("integer", "days", hint, None, None, ". <= 99")])
+    (tmp_path / "s.csv").write_text("days,dx\n1,0\n99,1\n")
+    (days,) = load("odk", "f.xlsx", "s.csv", targets="dx").schema.questions
+    assert list(days.missing) == codes
+
+
 def test_no_value_of_a_field_that_is_left_out_reaches_the_model(odk_model):
     for path in odk_model.folder.iterdir():
         assert b"Secret" not in path.read_bytes() and b"1990-01" not in path.read_bytes()

@@ -57,7 +57,7 @@ def _point_out(draft: Draft, table: Table, schema: Schema, targets: NDArray[np.f
     for question in schema.questions:
         if question.kind == "text" or not (column := table.find(question.name)):
             continue
-        if question.kind == "numeric" and question.calculation is None and question.max is None:
+        if question.kind == "numeric" and question.calculation is None:
             missing = list(question.missing)
             if codes := likely_missing(table, column, table.infer(column, missing), missing):
                 draft.missing[column] = codes

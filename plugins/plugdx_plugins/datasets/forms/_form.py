@@ -20,6 +20,18 @@ _UNIT = re.compile(
     r"|(second|minute|hour|day|week|month|year)s|(?!y/n|n/a|[dmy]+/[dmy]+$)[\w^]+(/[\w²³^.]+)+",
     re.IGNORECASE,
 )
+NO_ANSWER = re.compile(r"-\d+|9+[678]?|8{2,}|7{2,}")
+"""The numbers that forms use as codes for no answer."""
+_NUMBER = r"(?<![\w.,-])-?\d+(?![\w-]|[.,]\d)"
+_UNANSWERED = (
+    r"do(n.t| not|es not|esn.t) know|unknown|not (known|done|measured)|refus\w*|missing"
+    r"|ne sait pas|inconnue?|no sabe|desconocid[oa]"
+)
+_CODED = re.compile(
+    rf"(?P<before>{_NUMBER})\W*(=|for|if|pour|si)\W*(?:{_UNANSWERED})"
+    rf"|(?:{_UNANSWERED})\W*(?:=|:|enter|write|record|code|use)\W*?(?P<after>{_NUMBER})",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -103,6 +115,13 @@ def stated_unit(label: str, hint: str) -> list[str]:
     candidates = [bracketed[1] if bracketed else "", shown(hint).strip("()[]")]
     texts = [text.strip().removeprefix("in ") for text in candidates]
     return [text for text in texts if _UNIT.fullmatch(text)][:1]
+
+
+def stated_codes(*texts: str) -> list[str]:
+    """The codes for no answer that a label or hint gives, as in ``Enter 99 for don't know``."""
+    found = (match for text in texts for match in _CODED.finditer(shown(text)))
+    codes = (match["before"] or match["after"] for match in found)
+    return list(dict.fromkeys(code for code in codes if NO_ANSWER.fullmatch(code)))
 
 
 def all_of(*conditions: Tree) -> Tree:

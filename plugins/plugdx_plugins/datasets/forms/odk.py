@@ -14,7 +14,7 @@ from plugdx import UserError
 from plugdx.data import Functions, ReadOptions, Tree, parse_expression, read_table
 
 from ._dataset import SAMPLE, FormDataset
-from ._form import Form, Item, Kind, Words, all_of, stated_unit, tick
+from ._form import NO_ANSWER, Form, Item, Kind, Words, all_of, stated_codes, stated_unit, tick
 
 _Row = defaultdict[str, str]
 
@@ -36,7 +36,6 @@ _BOOKKEEPING = """
 _REFERENCE = re.compile(r"\$\{([^{}]+)\}")
 _GROUP = re.compile(r"(begin|end)[ _](group|repeat)")
 _SELECT = re.compile(r"select[ _](one|multiple)(_from_file)? (\S+)( or[ _]other)?", re.IGNORECASE)
-_NO_ANSWER = re.compile(r"-\d+|9+[678]?|8{2,}|7{2,}")
 
 
 class _Group(NamedTuple):
@@ -169,6 +168,7 @@ def _item(form: Form, row: _Row, path: list[str], lists: Mapping[str, dict[str, 
     elif kind == "number":
         hint = form.words(_words(row, "hint"))
         item.units = [row["unit"]] if row["unit"] else stated_unit(form.words(wording), hint)
+        item.missing = stated_codes(*wording.values(), *_words(row, "hint").values())
         _add_limits(item, row)
     # With a trigger, a calculation only gives a default.
     if (text := row["calculation"] or row["calculate"]) and not row["trigger"]:
@@ -246,7 +246,7 @@ def _add_limits(item: Item, row: _Row) -> None:
     least, most = min(low for low, _ in ranges), max(high for _, high in ranges)
     for value in others:
         inside = least <= value <= most < math.inf
-        if not inside and _NO_ANSWER.fullmatch(code := f"{value:.10g}"):
+        if not inside and NO_ANSWER.fullmatch(code := f"{value:.10g}"):
             item.missing.append(code)
         else:
             least, most = min(least, value), max(most, value)

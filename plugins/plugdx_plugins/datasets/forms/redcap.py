@@ -12,7 +12,7 @@ from plugdx import UserError
 from plugdx.data import Functions, ReadOptions, Tree, read_table
 
 from ._dataset import SAMPLE, FormDataset
-from ._form import Form, Item, Kind, Words, shown, stated_unit, tick
+from ._form import Form, Item, Kind, Words, shown, stated_codes, stated_unit, tick
 
 _Row = defaultdict[str, str]
 
@@ -141,6 +141,7 @@ def _item(form: Form, row: _Row) -> Item:
         item.calculation, item.reads = _rule(form, item, "calculation", row["choices"])
     if kind in ("number", "calculation"):
         item.units = stated_unit(row["label"], row["note"])
+        item.missing = stated_codes(row["label"], row["note"])
         least, most = ("0", "100") if row["type"] == "slider" else ("", "")
         item.least, item.most = _limit(row["least"] or least), _limit(row["most"] or most)
     return item
