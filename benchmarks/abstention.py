@@ -16,7 +16,8 @@ from _sections import run
 
 from plugdx._config.file import read_config
 from plugdx._config.resolve import resolve
-from plugdx._fitting.ensemble import fit_members, fitted_schema, seeded
+from plugdx._fitting.copies import seeded
+from plugdx._fitting.ensemble import fit_members, fitted_schema
 from plugdx._fitting.held_out import finish, fit_abstention, over
 from plugdx._model.labelled import read_splits
 from plugdx._network.examples import Examples

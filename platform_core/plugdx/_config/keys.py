@@ -45,6 +45,9 @@ class Training(Options):
     """The share of training over which the rate first rises from zero."""
     betas: tuple[_BelowOne, _BelowOne] = (0.9, 0.999)
     """How slowly Adam forgets gradients, and their squares."""
+    together: bool = False
+    """Train the folds' copies as one computation, which is faster for small members. With
+    patience, clipping, text or a part that cannot be stacked, they still train in turn."""
 
 
 class MemberConfig(Options):

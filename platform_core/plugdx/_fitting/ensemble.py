@@ -1,19 +1,18 @@
 """From records to a trained network: the splits, and a copy of each member on each."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import Rows, reading_once
+from plugdx_runtime.internal import reading_once
 
 from .._config.defaults import COMMON, FOR_ONE_DIAGNOSIS
 from .._config.keys import Config
-from .._config.resolve import MemberRecipe, Recipe
+from .._config.resolve import Recipe
 from .._network.assembly import TextInputs, build_losses, build_member, lay_out
 from .._network.blueprint import Blueprint, Placement, Setting
 from .._network.examples import Examples
@@ -24,24 +23,16 @@ from .._records.schema import Schema
 from .._records.splits import folds, holdout
 from .chance import check_labels_vary, held_against_chance
 from .checkpoints import Checkpoints
+from .copies import ALL, Fold, fit_copies, fit_copy, seeded
 from .exportable import require_exportable
 from .familiarity import fit_familiarity
 from .fitted import Fitted
 from .held_out import Blend, Copy, blend, choose_shares, finish
 from .ignored_gaps import fit_ignored
-from .loop import Log, no_log, train_member
+from .loop import Log, no_log
 from .questions import answered_by, fit_questions
 from .rare_labels import common_labels, shares, with_unseen_codes, worth_trying
 from .rules import with_diagnoses
-
-
-@dataclass(frozen=True)
-class Fold:
-    train: Examples
-    held_out: Examples | None
-
-    def of_labels(self, places: Rows) -> "Fold":
-        return Fold(self.train.of_labels(places), self.held_out and self.held_out.of_labels(places))
 
 
 @reading_once()
@@ -109,15 +100,17 @@ def fit_members(
         with seeded(config.seed):
             require_exportable(*checked, setting, splits[0].train)
 
-    def trained(index: int, part: Fold, fold: int) -> Copy:
-        title = f"member{index}/{'all' if fold < 0 else f'fold{fold}'}"
-        own = part if shares(recipe.members[index]) else part.of_labels(common)
-        with seeded(config.seed, index, fold + 1):
-            member = build_member(blueprints[index], settings[index])
-            fit_copy(member, recipe.members[index], own, title, log, checkpoints)
-            if member.setting.schema.labels != schema.labels:
-                member = moved(member, setting).to(examples.device)
-        return Copy(member, part.held_out)
+    def trained(index: int, numbers: Iterable[int]) -> list[Copy]:
+        parts = {fold: Fold(examples, None) if fold == ALL else splits[fold] for fold in numbers}
+        member = recipe.members[index]
+        own = {i: part if shares(member) else part.of_labels(common) for i, part in parts.items()}
+        copies = fit_copies(
+            blueprints[index], settings[index], member, own, config.seed, log, checkpoints
+        )
+        if settings[index].schema.labels != schema.labels:
+            with seeded(config.seed):
+                copies = [moved(copy, setting).to(examples.device) for copy in copies]
+        return [Copy(x, part.held_out) for x, part in zip(copies, parts.values(), strict=True)]
 
     # The shares rest on the folds that every member holds out, so no other is trained before
     # them. A copy that does not ship is of use only on a fold that every kept member holds out.
@@ -126,18 +119,17 @@ def fit_members(
         for index, x in tried.items()
     }
     least = min(counts.values())
-    copies = [trained(index, splits[fold], fold) for index in tried for fold in range(least)]
+    copies = [copy for index in tried for copy in trained(index, range(least))]
     chosen = choose_shares(copies, common)
     for index in chosen:
         end = min(counts[i] for i in chosen) if recipe.members[index].settings.refit else None
-        further = range(least, end or counts[index])
-        copies += [trained(index, splits[fold], fold) for fold in further]
+        copies += trained(index, range(least, end or counts[index]))
     blended = blend(copies, chosen, common, train.targets.shape[1])
     members = []
     for index in blended.shares:
         own = [copy.member for copy in blended.copies if copy.member.blueprint.member == index]
         if recipe.members[index].settings.refit and len(splits[0].train) < len(examples):
-            own = [trained(index, Fold(examples, None), -1).member]
+            own = [copy.member for copy in trained(index, [ALL])]
         members += own
     return members, blended, examples
 
@@ -228,34 +220,6 @@ def _device(asked: str) -> torch.device:
     if asked == "gpu" and not torch.cuda.is_available():
         raise UserError("'device' is gpu, but torch finds no CUDA device")
     return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def seeded(*keys: int) -> Iterator[None]:
-    """Seed torch from the keys, and leave the caller's random state as it was."""
-    # Reading a GPU's state starts CUDA, which fails under an old driver.
-    in_use = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
-    with torch.random.fork_rng(devices=range(in_use)):
-        torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))
-        yield
-
-
-def fit_copy(
-    member: Member,
-    recipe: MemberRecipe,
-    part: Fold,
-    title: str,
-    log: Log,
-    checkpoints: Checkpoints | None = None,
-) -> Copy:
-    """Prepare and train the parts of a member that are not frozen."""
-    member.to(part.train.device)
-    texts = {placed.text for placed in member.blueprint.encoders}
-    train, held_out = part.train.reading(texts), part.held_out and part.held_out.reading(texts)
-    member.prepare(train.batches)
-    losses = build_losses(recipe.losses_for(member.offers()), member, len(train))
-    train_member(member, losses, recipe.settings.training, train, held_out, title, log, checkpoints)
-    return Copy(member, part.held_out)
 
 
 def _with_answers(

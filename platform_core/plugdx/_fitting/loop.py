@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from tqdm import tqdm
 
 from plugdx_runtime import UserError
 
 from .._config.keys import Training
-from .._network.examples import Examples, over
-from .._network.inputs import Inputs
+from .._network.examples import Examples
 from .._network.member import Member
-from ..parts import Batch, Loss
+from ..parts import Loss
 from . import distributed
 from .checkpoints import Checkpoints
+from .objective import Objective
 from .optimiser import Optimiser
+from .stack import Single, Trained
 
 #: Receives metrics by name, and the epoch.
 Log = Callable[[Mapping[str, float], int], None]
@@ -29,21 +30,6 @@ Log = Callable[[Mapping[str, float], int], None]
 
 def no_log(metrics: Mapping[str, float], epoch: int) -> None:
     pass
-
-
-class _Objective(nn.Module):
-    """A member with its losses: the weighted sum is what a step lowers."""
-
-    def __init__(self, member: Member, losses: Sequence[Loss]) -> None:
-        super().__init__()
-        self.member, self.losses = member, nn.ModuleList(losses)
-        self._weights = [loss.options.weight for loss in losses]
-        self._needs = frozenset().union(*(loss.needs for loss in losses))
-
-    def forward(self, inputs: Inputs, batch: Batch) -> Tensor:
-        trace = self.member.trace(inputs, self._needs)
-        terms = [w * loss(trace, batch) for w, loss in zip(self._weights, self.losses, strict=True)]
-        return sum(terms[1:], terms[0])
 
 
 @dataclass
@@ -71,21 +57,26 @@ def train_member(
 
     With held-out records and patience, it stops early and keeps the best epoch's weights.
     """
-    objective = _Objective(member, losses).to(examples.device)
-    free = any(p.requires_grad for p in objective.parameters())
-    if not (member.descends and free and settings.epochs):
-        return
-    for loss in losses:
-        loss.prepare((None, batch) for _, batch in examples.batches())
-    loop = _Loop(objective, settings, examples)
+    if settings.epochs and (one := Objective(member, losses, examples, held_out, title)).descends:
+        train_copies(Single(one), settings, log, checkpoints)
+
+
+def train_copies(
+    trained: Trained, settings: Training, log: Log, checkpoints: Checkpoints | None
+) -> None:
+    """Patience and clipping are for a single copy."""
+    loop, title = _Loop(trained, settings), trained.title
     if checkpoints and (saved := checkpoints.restore(title)):
         loop.restore(saved)
     progress, hidden = loop.progress, None if distributed.is_leader() else True
+    tried = [copy for copy in trained.copies if copy.held_out is not None]
     with tqdm(None, title, loop.epochs, False, initial=progress.epochs, disable=hidden) as bar:
         while not progress.finished:
-            metrics = {"train_loss": loop.run_epoch()}
-            if held_out is not None and (settings.patience or progress.finished):
-                metrics["held_out_loss"] = _held_out_loss(member, held_out)
+            losses = zip(trained.copies, loop.run_epoch(), strict=True)
+            metrics = {f"{copy.title}/train_loss": loss for copy, loss in losses}
+            if settings.patience or progress.finished:
+                trained.update_copies()
+                metrics |= {f"{copy.title}/held_out_loss": copy.held_out_loss() for copy in tried}
             metrics = distributed.averaged(metrics)
             if not all(map(math.isfinite, metrics.values())):
                 raise UserError(
@@ -93,76 +84,79 @@ def train_member(
                     f"Lower training.rate (now {settings.rate}) or the weights of the losses, set "
                     "training.clip, or check a custom part for a log or division of zero"
                 )
-            if held_out is not None and settings.patience:
-                loop.compare(metrics["held_out_loss"], settings.patience)
+            if tried and settings.patience:
+                loop.compare(metrics[f"{title}/held_out_loss"], settings.patience)
             if progress.finished:
                 loop.close()
             if checkpoints:
                 checkpoints.offer(title, loop.state)
-            log({f"{title}/{name}": value for name, value in metrics.items()}, progress.epochs - 1)
-            bar.set_postfix(metrics, refresh=False)
+            log(metrics, progress.epochs - 1)
+            bar.set_postfix({k.rpartition("/")[2]: v for k, v in metrics.items()}, refresh=False)
             bar.update()
-    member.eval()
+    trained.update_copies()
+    for copy in trained.copies:
+        copy.member.eval()
 
 
 class _Loop:
-    """The optimiser's side of training one member."""
+    """The optimiser's side of training."""
 
-    def __init__(self, objective: _Objective, settings: Training, examples: Examples) -> None:
-        self._objective, self._settings, self._examples = objective, settings, examples
-        self._synchronised = distributed.synchronised(objective)
-        self._optimiser = Optimiser(objective, settings)
-        self._steps = math.ceil(len(examples) / (settings.batch or len(examples)))
+    def __init__(self, trained: Trained, settings: Training) -> None:
+        self._trained, self._settings = trained, settings
+        self._synchronised = distributed.synchronised(trained)
+        self._optimiser = Optimiser(trained.rate_factors(), settings)
+        # A stack's batch is larger by the records that each of its copies holds out.
+        own = max(len(copy.examples) for copy in trained.copies)
+        self._batch = settings.batch and math.ceil(settings.batch * len(trained.examples) / own)
+        self._steps = math.ceil(len(trained.examples) / (self._batch or len(trained.examples)))
         self._seed = int(torch.randint(2**31, ()))
         self.epochs = max(settings.epochs, math.ceil(settings.min_steps / self._steps))
         self.progress = _Progress()
 
-    def run_epoch(self) -> float:
-        """Returns the mean training loss."""
+    def run_epoch(self) -> list[float]:
+        """Returns each copy's mean training loss."""
         settings, epoch = self._settings, self.progress.epochs
-        batches = self._examples.shuffled(
-            settings.batch, np.random.default_rng([self._seed, epoch])
-        )
-        total = torch.zeros(())
-        self._objective.train()
+        chance = np.random.default_rng([self._seed, epoch])
+        losses = []
+        self._trained.train()
         with _no_denormals():
-            for step, rows in enumerate(batches):
-                value = self._synchronised(*self._examples.batch(distributed.own_share(rows)))
-                value.backward()
+            for step, rows in enumerate(self._trained.examples.shuffled(self._batch, chance)):
+                values = self._synchronised(distributed.own_share(rows))
+                values.sum().backward()
                 progress = (epoch + (step + 0.5) / self._steps) / self.epochs
                 self._optimiser.step(_rate(settings, progress))
-                total = total + value.detach()
+                losses.append(values.detach())
         self.progress.epochs += 1
         self.progress.finished = self.progress.epochs == self.epochs
-        return float(total) / self._steps
+        return torch.stack(losses).mean(dim=0).tolist()
 
     def compare(self, held_out_loss: float, patience: int) -> None:
         """Remember the best epoch's weights, and finish once patience runs out."""
         progress = self.progress
         if held_out_loss < progress.best_loss:
             progress.best_loss, progress.best_epoch = held_out_loss, progress.epochs
-            progress.best_weights = deepcopy(self._objective.state_dict())
+            progress.best_weights = deepcopy(self._trained.state_dict())
         elif progress.epochs - progress.best_epoch >= patience:
             progress.finished = True
 
     def close(self) -> None:
         """Go back to the best weights, and let go of what only further epochs would need."""
         if self.progress.best_weights is not None:
-            self._objective.load_state_dict(self.progress.best_weights)
+            self._trained.load_state_dict(self.progress.best_weights)
         self.progress.best_weights = None
         self._optimiser.moments.clear()
 
     def state(self) -> dict[str, Any]:
         return {
             "progress": vars(self.progress),
-            "weights": self._objective.state_dict(),
+            "weights": self._trained.state_dict(),
             "optimiser": self._optimiser.moments,
             "random": torch.get_rng_state(),
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.progress = _Progress(**state["progress"])
-        self._objective.load_state_dict(state["weights"])
+        self._trained.load_state_dict(state["weights"])
         self._optimiser.restore(state["optimiser"])
         torch.set_rng_state(state["random"])
 
@@ -181,8 +175,3 @@ def _rate(settings: Training, progress: float) -> float:
     rise = min(progress / settings.warmup, 1) if settings.warmup else 1
     fall = (1 + math.cos(math.pi * progress)) / 2 if settings.schedule == "cosine" else 1
     return settings.rate * rise * fall
-
-
-def _held_out_loss(member: Member, held_out: Examples) -> float:
-    logits = over(held_out, member.eval()).double().cpu().numpy()
-    return member.setting.outcome.loss(logits, held_out.targets.cpu().numpy())

@@ -1,5 +1,7 @@
 """AdamW through torch's own function. Its class would import the compiler, which takes seconds."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
@@ -8,15 +10,17 @@ from .._config.keys import Training
 from ..parts import Part
 
 
-class Optimiser:
-    """For the parameters of a module that require a gradient."""
+def rate_factors(module: nn.Module) -> dict[Tensor, float]:
+    """Each parameter that requires a gradient, with what its part multiplies the rate by."""
+    parts = (part for part in module.modules() if isinstance(part, Part))
+    factors = {p: part.rate_factor(key) for part in parts for key, p in part.named_parameters()}
+    return {p: factors.get(p, 1) for p in module.parameters() if p.requires_grad}
 
-    def __init__(self, module: nn.Module, settings: Training) -> None:
-        parts = (part for part in module.modules() if isinstance(part, Part))
-        factors = {p: part.rate_factor(key) for part in parts for key, p in part.named_parameters()}
+
+class Optimiser:
+    def __init__(self, factors: Mapping[Tensor, float], settings: Training) -> None:
         self._settings = settings
-        self._parameters = [p for p in module.parameters() if p.requires_grad]
-        self._factors = [factors.get(parameter, 1) for parameter in self._parameters]
+        self._parameters, self._factors = list(factors), list(factors.values())
         #: For each parameter: the means of its gradient and of that squared, and its step count.
         self.moments = [
             (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))

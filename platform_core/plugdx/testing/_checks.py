@@ -13,7 +13,7 @@ from unittest import SkipTest
 from plugdx_registry.internal import Entry, Failure, Kind, RegistryError
 from plugdx_runtime import DataWarning, UserError
 
-from .._fitting.ensemble import seeded
+from .._fitting.copies import seeded
 from .._plugins.catalogue import select
 from .._plugins.lookup import choose
 from ..data import Dataset

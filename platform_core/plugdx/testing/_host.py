@@ -13,7 +13,8 @@ from plugdx_runtime.internal import Keys
 from .._config.defaults import PIPELINES
 from .._config.file import read_config
 from .._config.resolve import resolve
-from .._fitting.ensemble import fit, seeded, usable
+from .._fitting.copies import seeded
+from .._fitting.ensemble import fit, usable
 from .._fitting.fitted import Fitted
 from .._fitting.questions import fit_questions
 from .._network.assembly import TextInputs, build_member, lay_out

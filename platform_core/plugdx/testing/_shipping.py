@@ -10,7 +10,7 @@ from torch import Tensor
 from plugdx_runtime import UserError
 from plugdx_runtime.internal import Manifest
 
-from .._fitting.ensemble import seeded
+from .._fitting.copies import seeded
 from .._model.folder import WEIGHTS
 from .._network.graph import graph_of, write_graph
 from .._network.network import Network

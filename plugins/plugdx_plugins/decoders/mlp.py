@@ -27,6 +27,6 @@ class Mlp(Decoder):
         self.outer.bias.data.copy_(prior)
 
     def forward(self, state: State) -> Tensor:
-        hidden = (state.project(self.inner.weight.T) + self.inner.bias).relu()
+        hidden = state.project(self.inner.weight.T).add_(self.inner.bias).relu_()
         logits: Tensor = self.outer(hidden)
         return logits if self.skip is None else logits + state.project(self.skip.weight.T)

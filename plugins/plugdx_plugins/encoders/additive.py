@@ -66,6 +66,7 @@ class Additive(Encoder):
             "weight_decay": 0,
             "clip": None,
             "patience": None,
+            "together": True,
         },
     }
 

@@ -3,7 +3,7 @@ from copy import deepcopy
 import torch
 
 from plugdx._config.keys import Training
-from plugdx._fitting.optimiser import Optimiser
+from plugdx._fitting.optimiser import Optimiser, rate_factors
 from plugdx.parts import Part, Slot
 
 
@@ -23,7 +23,9 @@ class Layers(Part):
 def test_it_is_torch_s_adamw_with_clipping_and_each_part_s_rate():
     ours = Layers()
     theirs = deepcopy(ours)
-    optimiser = Optimiser(ours, Training(clip=0.5, weight_decay=0.3, betas=(0.8, 0.9)))
+    optimiser = Optimiser(
+        rate_factors(ours), Training(clip=0.5, weight_decay=0.3, betas=(0.8, 0.9))
+    )
     groups = [
         {"params": theirs.slow.parameters(), "lr": 0.01},
         {"params": theirs.fast.parameters()},

@@ -14,13 +14,17 @@ INDEXING = {"__getitem__", "__setitem__"}
 ACROSS_DEVICES = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "_pack_padded_sequence"}
 
 
+def storage(tensor):
+    return torch.func.debug_unwrap(tensor).untyped_storage()  # vmap's wrapper has none
+
+
 def on_gpu(tensor):
-    return not tensor.is_sparse and getattr(tensor.untyped_storage(), "on_gpu", False)
+    return not tensor.is_sparse and getattr(storage(tensor), "on_gpu", False)
 
 
 def placed(value):
     if isinstance(value, Tensor) and not value.is_sparse:
-        value.untyped_storage().on_gpu = True
+        storage(value).on_gpu = True
     return value
 
 
@@ -87,7 +91,7 @@ BRIEFLY = {"folds": 1, "training": {"epochs": 2, "min_steps": 0, "batch": 128}}
 @pytest.mark.parametrize(
     ("pipeline", "settings"),
     [
-        ("modn", {}),
+        ("modn", {"folds": 2}),
         (
             "modn",
             {

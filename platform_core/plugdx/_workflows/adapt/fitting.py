@@ -9,7 +9,8 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import Manifest, Scores, reading_once
 
 from ..._config.resolve import Recipe
-from ..._fitting.ensemble import fit_members, seeded
+from ..._fitting.copies import seeded
+from ..._fitting.ensemble import fit_members
 from ..._fitting.familiarity import fit_familiarity
 from ..._fitting.fitted import Fitted
 from ..._fitting.held_out import finish

@@ -11,7 +11,7 @@ from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import DataEntry
 
 from ..._config.file import ConfigSource, read_config
-from ..._fitting.ensemble import seeded
+from ..._fitting.copies import seeded
 from ..._model.folder import check_replaceable
 from ..._model.model import Model, load
 from ..._model.overlap import data_entry, overlap

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from torch import nn
 
 from ..._config.resolve import MemberRecipe
-from ..._fitting.ensemble import Fold
+from ..._fitting.copies import Fold
 from ..._fitting.loop import Log, train_member
 from ..._network.assembly import TextInputs, build_losses, place_encoders
 from ..._network.blueprint import Placement

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..._fitting.ensemble import Fold, seeded, split
+from ..._fitting.copies import Fold, seeded
+from ..._fitting.ensemble import split
 from ..._fitting.held_out import Blend, Copy
 from ..._fitting.loop import Log
 from ..._network.assembly import TextInputs

@@ -1,0 +1,104 @@
+"""Shares numbered tasks between this process and others, one for each further core."""
+
+import os
+import sys
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+from typing import Any, TypeVar
+
+import cloudpickle
+import loky
+import torch
+from threadpoolctl import threadpool_limits
+
+from ..._plugins.lookup import registry
+
+_Result = TypeVar("_Result")
+_Warnings = list[tuple[str, type[Warning]]]
+
+#: In a worker: the task, and the threads that it may use.
+_received: dict[str, Any] = {}
+
+
+@contextmanager
+def shared_out(
+    task: Callable[[int], _Result], count: int, jobs: int | None
+) -> Iterator[Iterator[_Result]]:
+    """``task(0)``, ``task(1)`` and so on, in order. ``jobs`` is the most processes, or all cores.
+
+    This process works from the front and the others from the back, so a short list never waits for
+    them to start. Whatever another process cannot do is done here: an error is then raised as it
+    would be without them, and a task that cannot be pickled still runs.
+    """
+    cores = min(loky.cpu_count(), torch.get_num_threads()) if jobs is None else jobs
+    processes = min(cores, count)
+    threads = max(torch.get_num_threads() // processes, 1)
+    waiting = deque(range(count))
+    done: list[Future[tuple[_Result, _Warnings] | None]] = [Future() for _ in waiting]
+
+    def serve(worker: Any, pickled: bytes) -> None:
+        with suppress(Exception):  # the list is empty, or the worker is of no use
+            worker.submit(_receive, pickled).result()
+            while True:
+                number, result = waiting.pop(), None
+                try:
+                    result = worker.submit(_run, number).result()
+                finally:
+                    done[number].set_result(result)
+
+    def results() -> Iterator[_Result]:
+        for number in range(count):
+            with suppress(IndexError):
+                done[waiting.popleft()].set_result(None)
+            if (found := done[number].result()) is None:
+                with _using(threads):
+                    result = task(number)
+            else:
+                result, raised = found
+                for message, kind in raised:
+                    warnings.warn(message, kind, stacklevel=2)
+            yield result
+
+    with ExitStack() as stack:
+        if processes > 1 and (pickled := _pickled(task, threads)):
+            for _ in range(processes - 1):
+                worker = loky.ProcessPoolExecutor(1)
+                stack.callback(worker.shutdown, kill_workers=True)
+                Thread(target=serve, args=(worker, pickled), daemon=True).start()
+        yield results()
+
+
+@contextmanager
+def _using(threads: int) -> Iterator[None]:
+    """As many in every process, so that a result does not depend on where it was worked out."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _pickled(task: Callable[[int], object], threads: int) -> bytes | None:
+    """A class that was registered from a notebook travels whole."""
+    with suppress(Exception):
+        pickled: bytes = cloudpickle.dumps((task, threads, registry().entries))
+        return pickled
+    return None
+
+
+def _receive(pickled: bytes) -> None:
+    sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 - no progress bars, for as long as it lives
+    _received["task"], _received["threads"], registry().entries = cloudpickle.loads(pickled)
+
+
+def _run(number: int) -> tuple[object, _Warnings]:
+    with warnings.catch_warnings(record=True) as raised, _using(_received["threads"]):
+        result = _received["task"](number)
+    return result, [(str(warning.message), warning.category) for warning in raised]
