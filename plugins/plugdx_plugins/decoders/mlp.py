@@ -27,6 +27,12 @@ class Mlp(Decoder):
         self.outer.bias.data.copy_(prior)
 
     def forward(self, state: State) -> Tensor:
-        hidden = state.project(self.inner.weight.T).add_(self.inner.bias).relu_()
-        logits: Tensor = self.outer(hidden)
-        return logits if self.skip is None else logits + state.project(self.skip.weight.T)
+        # With records last, no matrix product is only as wide as the labels, which is slow.
+        hidden = _projected(state, self.inner.weight).add_(self.inner.bias.unsqueeze(1)).relu_()
+        logits = self.outer.weight @ hidden + self.outer.bias.unsqueeze(1)
+        return (logits if self.skip is None else logits + _projected(state, self.skip.weight)).T
+
+
+def _projected(state: State, weight: Tensor) -> Tensor:
+    """``[out, batch]``."""
+    return weight @ state.values.T if state.terms is None else state.project(weight.T).T
