@@ -53,7 +53,7 @@ def _ranking(learned: Learned, metrics: Scores) -> Figure:
 def _effects(drawn: list[tuple[str, Effect]], metrics: Scores) -> Figure:
     figure, cells = panels(len(drawn), min(max(len(drawn), 2), _COLUMNS), 2.9, left=0.7, below=0.6)
     for axes, (name, effect) in zip(cells, drawn, strict=True):
-        axes.set_title(wrapped(name, 42), y=1)
+        axes.set_title(wrapped(name, 42))
         axes.set_ylabel(short(label_name(metrics, effect["label"]), 28), color=BLUE)
         levels = [*effect["ranges"], *effect["answers"].values(), effect["unanswered"]]
         reach = [0, *(100 * x for each in levels if each for x in (each["mean"], *each["spread"]))]

@@ -9,11 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.special import betaincinv
 
+from ..._statistics.coverage import Array
+from ..groups import FEWEST_PATIENTS
 from ..reports.drawing import BLUE, GREY, ORANGE, as_svg, panels, sheet, short, wrapped
 from .wording import commonest
 
 Metrics = Mapping[str, Any]
 _PANELS, _COLUMNS = 24, 4
+_CURVE = "predicted", "observed", "records"
 
 
 def draw_figures(metrics: Metrics) -> dict[str, str]:
@@ -37,7 +40,7 @@ def _panels(labels: Metrics, draw: Callable[[Axes, Metrics], None], x: str, y: s
     columns = max(min(len(labels), _COLUMNS), 2)
     figure, cells = panels(len(labels), columns, min(8.4 / columns, 3.2), left=0.5, below=0.25)
     for axes, (name, label) in zip(cells, labels.items(), strict=True):
-        axes.set_title(wrapped(label.get("name", name), 32), y=1)
+        axes.set_title(wrapped(label.get("name", name), 32))
         axes.set_xticks([0, 0.5, 1])
         axes.set_xlim(-0.03, 1.03)
         draw(axes, label)
@@ -47,14 +50,27 @@ def _panels(labels: Metrics, draw: Callable[[Axes, Metrics], None], x: str, y: s
 
 
 def _calibration(axes: Axes, label: Metrics) -> None:
-    curve = label["calibration_curve"]
-    observed, records = np.array(curve["observed"]), np.array(curve["records"])
+    predicted, observed, records = joined(label["calibration_curve"])
     jeffreys = observed * records + 0.5, (1 - observed) * records + 0.5
     low, high = (betaincinv(*jeffreys, tail) for tail in (0.025, 0.975))
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    axes.vlines(curve["predicted"], low, high, color=BLUE, alpha=0.3)
-    axes.plot(curve["predicted"], observed, "o-", color=BLUE, markersize=3.5, linewidth=1)
+    axes.vlines(predicted, low, high, color=BLUE, alpha=0.3)
+    axes.plot(predicted, observed, "o-", color=BLUE, markersize=3.5, linewidth=1)
     axes.set(ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+
+
+def joined(curve: Metrics) -> tuple[Array, Array, Array]:
+    """Predicted, observed and records, in bins that are not so small as to zigzag by chance.
+
+    They are filled from the highest probabilities, where records are scarce.
+    """
+    bins, held = [], np.zeros(3)
+    for *shares, records in zip(*(curve[key][::-1] for key in _CURVE), strict=True):
+        held = held + records * np.array([*shares, 1])
+        if held[2] >= FEWEST_PATIENTS:
+            bins, held = [held, *bins], np.zeros(3)
+    predicted, observed, records = np.transpose([held + sum(bins[:1]), *bins[1:]])
+    return predicted / records, observed / records, records
 
 
 def _decisions(axes: Axes, label: Metrics) -> None:
@@ -69,10 +85,12 @@ def _decisions(axes: Axes, label: Metrics) -> None:
 
 @as_svg
 def _risk_coverage(metrics: Metrics) -> Figure:
-    curve, figure = metrics["risk_coverage"], sheet(3.4)
+    curve, (figure, cells) = metrics["risk_coverage"], panels(2, 2, 3.1, left=0.65, below=0.2)
     titles = {"error": "Records with any wrong label", "label_error": "Wrong label decisions"}
-    for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        axes.plot(curve["coverage"], curve[key], color=BLUE, label="least risky first")
+    for axes, (key, title) in zip(cells, titles.items(), strict=True):
+        axes.plot(
+            curve["coverage"], curve[key], color=BLUE, label="least risky first", clip_on=False
+        )
         axes.axhline(curve[key][-1], color=GREY, linestyle="--", linewidth=1, label="random order")
         if key == "error" and metrics["accepted_error"] is not None and metrics["coverage"] < 1:
             point = metrics["coverage"], metrics["accepted_error"]
@@ -87,11 +105,11 @@ def _risk_coverage(metrics: Metrics) -> Figure:
 
 @as_svg
 def _questions_asked(asked: Metrics) -> Figure:
-    figure, done = sheet(3.5), asked["done"]
+    (figure, cells), done = panels(4, 4, 3.2, left=0.45, below=0.55), asked["done"]
     titles = {"top1": "Top-1 accuracy"} if "top1" in done else {"auroc": "Mean AUROC"}
     titles |= {"brier": "Mean Brier score", "calibration_error": "Calibration error"}
     orders = {"suggested": ("as suggested", BLUE), "telling_first": ("one fixed order", ORANGE)}
-    *curves, lengths = figure.subplots(1, 4)
+    *curves, lengths = cells
     for axes, (key, title) in zip(curves, titles.items(), strict=True):
         for order, (name, colour) in {**orders, "random": ("at random", GREY)}.items():
             *values, whole = np.array(asked[order][key], float)
@@ -105,7 +123,7 @@ def _questions_asked(asked: Metrics) -> Figure:
     for axes in figure.axes:
         axes.set(xlabel="Questions asked")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(*curves[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*curves[0].get_legend_handles_labels(), loc="lower center", ncols=5)
     return figure
 
 

@@ -3,7 +3,9 @@
 import base64
 import json
 import os
+import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,18 @@ from ..._tables import drafting
 
 
 def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("plugdx", "_workflows/reports"),
         autoescape=True,
         undefined=StrictUndefined,
     )
     environment.filters |= {"image": _image, "number": _number, "count": "{:,}".format}
-    return environment.get_template(template).render(values)
+    return environment
 
 
 def strict_json(content: Mapping[str, Any]) -> str:
@@ -52,4 +59,6 @@ def _image(svg: str) -> str:
 
 
 def _number(value: float | None, pattern: str = ".3f") -> str:
-    return "–" if value is None else format(value, pattern).replace("-", "−")
+    if value is None:
+        return "–"
+    return re.sub(r"^-(?=[0.]+%?$)", "", format(value, pattern)).replace("-", "−")

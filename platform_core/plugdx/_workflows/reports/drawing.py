@@ -23,6 +23,7 @@ _STYLE: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "axes.titley": 1,  # which spares measuring the ticks
     "figure.constrained_layout.hspace": 0.08,
     "figure.labelsize": 10,
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
@@ -61,7 +62,7 @@ def panels(
 
     They are fixed, in inches, since measuring so many ticks would double the time to draw.
     """
-    rows, edge, above, right = -(-count // columns), 0.3, 0.45, 0.12
+    rows, edge, above, right = -(-count // columns), 0.3, 0.45, 0.2
     figure, width = Figure(figsize=(WIDTH, edge + rows * height)), (WIDTH - edge) / columns
     size = np.tile(figure.get_size_inches(), 2)
     corners = (
