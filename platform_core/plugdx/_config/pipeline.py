@@ -21,6 +21,8 @@ class Pipeline:
     encoders: Mapping[str, PartConfig] = field(default_factory=dict)
     #: The member that fits an answer decoder which no loss has trained with the rest.
     answers: Keys = field(default_factory=dict)
+    #: The member by which ``adapt`` learns where coders rejected a label.
+    corrector: Keys = field(default_factory=dict)
     #: The config keys that no other pipeline takes.
     own_keys: frozenset[str] = frozenset()
     #: For reports: the score to compare by, the records that a promise is about, and a limit.

@@ -36,6 +36,18 @@ MEMBERS: list[Keys] = [
     {"encoder": "phrases"},
 ]
 
+_CORRECTOR: Keys = {
+    "encoder": {"type": "terms", "weighting": "presence", "pairs": 0, "fragments": 0, "opening": 0},
+    "decoder": {
+        "type": "nb_svm",
+        "cost": 1,
+        "smoothing": 1,
+        "power": 2,
+        "against": 1,
+        "floor": 0.5,
+    },
+}
+
 _PAPER: Keys = {
     "encoder": {"type": "lstm", "dimension": 100, "hidden": 512, "dropout": 0.2},
     "decoder": "linear",
@@ -69,6 +81,7 @@ DEEPTAG = Pipeline(
     base=BASE,
     members=MEMBERS,
     presets=PRESETS,
+    corrector=_CORRECTOR,
     main_score="micro_f1",
     accepted="notes coded automatically",
     limit="It reads the language and style of its training notes, and can miss a negation.",

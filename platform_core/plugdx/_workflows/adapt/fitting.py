@@ -22,9 +22,11 @@ from ..._records.records import Records
 from ..._records.schema import Schema
 from . import joining
 from .config import Plan
+from .corrector import Corrector
 from .ignored_gaps import extended, with_drawn_answers
 from .members import LocalMembers, MemberAdapter
 from .mixture import Array
+from .rejections import Rejections
 from .site import Site, in_terms_of
 from .verdict import Decided, comparison, decided
 
@@ -41,7 +43,11 @@ def fit(
         questions = tuple(q for q in site.adapted.questions if q.name in asked)
         schema = site.local.model_copy(update={"questions": questions})
         helpers = _local(plan.local, site, schema, "local", log)
-    adapter = MemberAdapter(plan, site, parent, helpers, fine_tune, log)
+    rejections, corrector = Rejections.of(site, parent), None
+    correctable = parent.setting.pipeline.corrector and not site.adapted.exclusive
+    if fine_tune and correctable and rejections.cells.any():
+        corrector = Corrector(site, parent, rejections, plan.local.config)
+    adapter = MemberAdapter(plan, site, parent, helpers, corrector, fine_tune, log)
     mixture = joining.mix(adapter, site, plan, fine_tune)
     network, recipe = joining.network_of(mixture, adapter, plan.local)
     fit_familiarity(network.setting, site.train)
@@ -89,7 +95,8 @@ def fit(
         "adapted": of(network, mixture.logits()[ours]),
         "local_only": of(local, local.calibrated(logits).cpu().numpy()[theirs]),
     }
-    results = {"held_out": comparison(site, held_out, predicted)}
+    compared = comparison(site, held_out, predicted)
+    results = {"held_out": rejections.reported(compared, site, network)}
     given = label_measures(labels, predicted["adapted"][1])
     networks = dict(zip(predicted, (parent, network, local), strict=True))
     for name, test in site.splits.items():

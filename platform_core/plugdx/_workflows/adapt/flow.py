@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
+import numpy as np
+
 from plugdx_registry.internal import unknown
 from plugdx_runtime import DataWarning, UserError
 from plugdx_runtime.internal import DataEntry
@@ -39,7 +41,8 @@ def adapt(
     """Port a model to another site, from that site's records alone.
 
     The result's ``manifest["adaptation"]`` holds what was shared, the scores and the verdict,
-    which is also a warning if adapting did not help, or if anything got worse.
+    which is also a warning if adapting did not help, if anything got worse, or if a label that a
+    coder rejected is still given.
 
     Args:
         model: A ``Model``, its folder, or its MLflow address.
@@ -54,7 +57,8 @@ def adapt(
     """
     adapted = Adaptation(model, config, Path(out), strategy, overrides, register).run()
     held_out = adapted.manifest["adaptation"]["results"]["held_out"]
-    if not held_out["helped"] or held_out["changes"]["worse"]:
+    unheeded = held_out.get("rejected", {}).get("still_given")
+    if not held_out["helped"] or held_out["changes"]["worse"] or unheeded:
         warnings.warn(held_out["verdict"], DataWarning, stacklevel=2)
     return adapted
 
@@ -134,6 +138,8 @@ class Adaptation:
             cautions.append("the certificate does not carry over; certify the adapted model anew")
         if self._strategy == "modular" and not (site.additions.questions or site.additions.labels):
             cautions.append("nothing is new, so 'modular' has nothing to train; try 'fine-tune'")
+        if self._strategy == "modular" and np.any(site.train.rejected):
+            cautions.append("'modular' changes no old label, so rejected ones stay; try 'fine-tune'")
         return cautions
 
     def _data(self) -> dict[str, DataEntry]:

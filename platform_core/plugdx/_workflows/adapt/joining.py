@@ -23,8 +23,8 @@ from .site import Site
 
 
 def mix(adapter: MemberAdapter, site: Site, plan: Plan, fine_tune: bool) -> Mixture:
-    """A label that the site cannot train keeps the received members and their calibration."""
-    received = adapter.received()
+    """A label that the site cannot train stays as received, but for where it was rejected."""
+    received = adapter.corrected(adapter.received())
     old, calibrate = site.trained & ~site.is_new & fine_tune, plan.local.config.calibrate
     firmest, *looser = plan.porting.anchors
     mixture = adapter.trained(received, firmest)
@@ -70,7 +70,7 @@ def network_of(mixture: Mixture, adapter: MemberAdapter, recipe: Recipe) -> tupl
     read = {placed.text for member in members for placed in member.blueprint.encoders}
     texts = {name: text for name, text in adapter.setting.texts.items() if name in read}
     network = Network(members, recipe.abstention, replace(adapter.setting, texts=texts))
-    slope = np.sum(shares, axis=0)
+    slope = np.abs(shares).sum(axis=0)  # a corrector's share is negative
     network.blend.copy_(torch.from_numpy(np.stack(shares) / slope))
     network.slope.copy_(torch.from_numpy(slope))
     network.intercept.copy_(torch.from_numpy(mixture.intercept))
