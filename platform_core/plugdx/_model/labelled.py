@@ -7,12 +7,12 @@ import numpy as np
 from pandas import DataFrame
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import Keys
+from plugdx_runtime.internal import Keys, Manifest, fingerprint
 
 from .._records.assigned import assign_codes, gather_codes
 from .._records.ranges import warn_of_strays
 from .._records.records import Records, read_records, repeats_id
-from .._records.reviewed import audit_rows
+from .._records.reviewed import MODEL, fair_sample
 from .._tables import ReadOptions, Table, read_table
 from ..data import Data
 from .model import ModelSource, open_model
@@ -25,11 +25,10 @@ def read_labelled(
     patient: str | None,
     reading: Keys,
     assigned: Source | None = None,
-    fair: bool = False,
 ) -> tuple[StoredModel, Table, Records]:
     """``patient`` names the column of patients, in place of the one in the model's config.
 
-    Of a review's file, a ``fair`` sample has only the records that were drawn at random.
+    Of a review's file, it has only the records that were drawn at random.
     """
     model = open_model(source)
     table = model.read(data, reading)
@@ -40,16 +39,7 @@ def read_labelled(
         codes = read_table(given, ReadOptions(encoding=reading.get("encoding")), [id_, column])
         table = assign_codes(table, [codes], column, id_)
         schema = schema.model_copy(update={"id": id_, "label_column": column})
-    if not (drawn := audit_rows(table)).all():
-        picked = (
-            f"{table.source}: {(~drawn).sum()} of its {len(table)} records were reviewed because "
-            "a model was unsure of them, and hold automatic codes that no one checked"
-        )
-        if fair and not drawn.any():
-            raise UserError(f"{picked}. This takes a random sample, as `review --audit` draws")
-        result = "They are left out" if fair else "Only those with plugdx_audit 1 give fair scores"
-        warnings.warn(f"{picked}. {result}", DataWarning, stacklevel=3)
-        table = table.take(drawn) if fair else table
+    table = _without_learned(fair_sample(table), model.manifest)
     table = gather_codes(table, schema)
     if repeats_id(table, schema):
         message = f"{table.source}: the id {schema.id!r} repeats, so each id counts as one patient"
@@ -61,11 +51,28 @@ def read_labelled(
     return model, table, records
 
 
+def _without_learned(table: Table, manifest: Manifest) -> Table:
+    """A review's few random records would slip past the general check for training data."""
+    data = manifest["config"]["data"]
+    files = [name for key in ("train", "valid") for name in np.ravel(data.get(key) or [])]
+    if not (column := table.find(MODEL)) or table.source not in files:
+        return table
+    since = table.texts(column) == fingerprint(manifest)
+    learned = f"the model was trained on a file named {table.source}"
+    if not since.any():
+        raise UserError(f"{learned}. Judge it on a review of its own codes, in new notes")
+    if not since.all():
+        message = f"{learned}, so the {(~since).sum()} records of earlier models are left out"
+        warnings.warn(message, DataWarning, stacklevel=4)
+    return table.take(since)
+
+
 def read_splits(data: Data) -> dict[str, Records]:
     """``train``, ``valid`` if there is one, and each test under its own name."""
     if data.tests.keys() & {"train", "valid", "held_out"}:
         raise UserError("a test file cannot be named train, valid or held_out")
-    tables = {"train": data.train, "valid": data.valid, **data.tests}
+    tests = {k: fair_sample(x) if isinstance(x, Table) else x for k, x in data.tests.items()}
+    tables = {"train": data.train, "valid": data.valid, **tests}
     splits = {
         k: read_records(table, data.schema) for k, table in tables.items() if table is not None
     }

@@ -1,11 +1,12 @@
 """What a file of reviewed records says beyond their labels."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plugdx_runtime import UserError
+from plugdx_runtime import DataWarning, UserError
 
 from .._tables import Table
 from .codes import Spellings
@@ -38,6 +39,21 @@ def audit_rows(table: Table) -> NDArray[np.bool_]:
     """The rows that no model picked or coded: all, unless the file comes from a review."""
     column = table.find(AUDIT)
     return np.ones(len(table), bool) if column is None else table.booleans(column) != 0
+
+
+def fair_sample(table: Table) -> Table:
+    """The table to judge a model on. A review's other rows would bias that either way."""
+    if (drawn := audit_rows(table)).all():
+        return table
+    picked = (
+        f"{table.source}: {(~drawn).sum()} of its {len(table)} records were reviewed because "
+        "a model was unsure of them, and may hold automatic codes that no one checked"
+    )
+    if not drawn.any():
+        raise UserError(f"{picked}. Scores take a random sample, as `plugdx review --audit` draws")
+    message = f"{picked}. They are left out, and the {drawn.sum()} drawn at random are scored"
+    warnings.warn(message, DataWarning, stacklevel=4)
+    return table.take(drawn)
 
 
 def read_rejected(

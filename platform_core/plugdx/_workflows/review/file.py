@@ -74,10 +74,24 @@ class ReviewedFile:
         """An id alone may be a patient's, or have had another note when it was reviewed."""
         return _digest([self.name(record).lstrip("'"), *self._content(record)])
 
-    def decisions(self, key: str) -> Decisions | None:
-        if (row := self.rows.get(key)) is None:
+    def decisions(self, key: str, audit: bool = False) -> Decisions | None:
+        row = self.rows.get(key)
+        return self.decisions_in(row) if row and self.is_finished(key, audit) else self._begun(key)
+
+    def is_finished(self, key: str, audit: bool) -> bool:
+        """A note that is drawn for an ``audit`` after its review comes again, to be checked whole.
+
+        Otherwise a larger draw would lack the hard notes, which are reviewed first.
+        """
+        return key in self.rows and (not audit or bool(boolean(self.rows[key][AUDIT])))
+
+    def _begun(self, key: str) -> Decisions | None:
+        if key in self._unfinished or key not in self.rows:
             return self._unfinished.get(key)
-        return self.decisions_in(row)
+        earlier, unchecked = self.decisions_in(self.rows[key]), codes(self.rows[key][AUTOMATIC])
+        accepted = tuple(label for label in earlier.accepted if label not in unchecked)
+        spans = tuple(span for span in earlier.spans if span.label in accepted)
+        return Decisions(accepted=accepted, rejected=earlier.rejected, spans=spans)
 
     def decisions_in(self, row: Row) -> Decisions:
         column, labels = self._schema.label_column, self._schema.labels
@@ -108,18 +122,17 @@ class ReviewedFile:
             SPAN_COLUMN: json.dumps(spans, ensure_ascii=False) if spans else "",
             REJECTED: "|".join(sorted(decisions.rejected)),
         }
-        return (
-            (self.rows.get(self.key(record)) or record | labels | decided | origin)
-            | labels
-            | decided
-        )
+        if self.is_finished(key := self.key(record), audit):
+            return self.rows[key] | labels | decided
+        return record | labels | decided | origin
 
     def add(self, *rows: Row) -> None:
-        every = {**self.rows, **{self.key(row): row for row in rows}}
+        added = {self.key(row): row for row in rows}
+        every = {**self.rows, **added}
         write_table([DataFrame(list(every.values()), dtype=object)], self.path)
         self._rows, self._read_at = every, self._stamp()
         with suppress(UserError, OSError):  # the file itself has the last word
-            self._write_unfinished({k: v for k, v in self._unfinished.items() if k not in every})
+            self._write_unfinished({k: v for k, v in self._unfinished.items() if k not in added})
 
     def _content(self, record: Row) -> list[str]:
         """Without what writing a table changes: its spacing, and the guard before a formula."""

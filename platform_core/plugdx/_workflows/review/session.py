@@ -57,17 +57,20 @@ class Session:
 
     def progress(self) -> Keys:
         return {
-            "finished": len(self._turns.keys() & self._file.rows.keys()),
+            "finished": len(self._turns) - len(self._left()),
             "queued": len(self._turns),
             "automatic": len(self._records) - len(self._turns),
             "file": self._file.path.name,
         }
 
     def next(self, skipped: tuple[str, ...] = ()) -> Keys:
-        """A note that was begun, or else the next in turn. Those that were skipped come last."""
-        finished, late = self._file.rows, {key: place for place, key in enumerate(skipped)}
-        left = [key for key in self._turns if key not in finished]
-        if not left:
+        """A note that was begun, or else the next in turn. Those that were skipped come last.
+
+        A drawn note waits for the one before it, or the sample would lack those that were skipped.
+        """
+        left, late = self._left(), {key: place for place, key in enumerate(skipped)}
+        waiting = {*[key for key in left if self._turns[key].audit][1:]}
+        if not (left := [key for key in left if key not in waiting]):
             return {"progress": self.progress(), "audit": audit_summary(self._file)}
         return self.show(min(left, key=lambda k: (late.get(k, -1), not self._file.is_begun(k))))
 
@@ -114,6 +117,10 @@ class Session:
         found = self._search.search(query, self._suggested(key).probabilities)
         return [(label, self._search.names[label]) for label in found]
 
+    def _left(self) -> list[str]:
+        rows, turns = self._file.rows, self._turns.items()
+        return [k for k, x in turns if k not in rows or not self._file.is_finished(k, x.audit)]
+
     def _suggest(self, key: str) -> Suggested:
         row = np.array([self._turns[key].row])
         return suggest(self._model, {name: cells[row] for name, cells in self._columns.items()})
@@ -124,7 +131,8 @@ class Session:
     def _decisions(self, key: str) -> Decisions:
         if key not in self._turns:
             raise UserError("this note is not in the review; load the page again")
-        return self._file.decisions(key) or Decisions(accepted=self._sure(key))
+        stored = self._file.decisions(key, self._turns[key].audit)
+        return stored or Decisions(accepted=self._sure(key))
 
     def _check(self, key: str, before: Decisions, now: Decisions) -> None:
         suggested, decided = self._suggested(key), (*now.accepted, *now.rejected)

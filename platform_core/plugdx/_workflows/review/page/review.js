@@ -127,8 +127,10 @@ async function finish() {
 }
 
 async function skip() {
-  skipped = [...skipped.filter((key) => key !== note.key), note.key];
+  const { key } = note;
+  skipped = [...skipped.filter((other) => other !== key), key];
   open(await call("next", { skipped }));
+  if (note?.key === key) throw new Error("this note must be finished before any other");
 }
 
 const back = async () => open(await call("previous", { key: note?.key }));
