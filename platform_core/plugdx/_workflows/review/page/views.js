@@ -130,7 +130,8 @@ export function drawNote(note, chosen) {
   $("cautions").replaceChildren(...note.cautions.map((text) => element("li", {}, text)));
   const stands = ({ label, assigned }) =>
     assigned ? stateOf(note, label) !== "rejected" : stateOf(note, label) === "accepted";
-  const suggestions = note.suggestions.filter((code) => code.label === chosen || stands(code));
+  const briefly = (code) => ({ ...code, evidence: code.evidence.slice(0, stands(code) ? 1 : 0) });
+  const suggestions = note.suggestions.map((code) => (code.label === chosen ? code : briefly(code)));
   const fields = note.fields.flatMap(([column, text]) => {
     const marks = marksIn({ ...note, suggestions }, column, text);
     const paragraph = element("p", { dir: "auto" }, ...marked(text, marks, chosen));
