@@ -1,12 +1,5 @@
-"""A model ported to another site, beside what that site could do otherwise. Prints Markdown.
+"""A model ported to another site, beside what that site could do otherwise."""
 
-python benchmarks/porting.py DATA [--section NAME]...
-"""
-
-import argparse
-import os
-import tempfile
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,20 +8,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from _data import Table, load_table
 from _notes import Corpus
 from _peers import auroc, paper_f1
-from sklearn.model_selection import RepeatedStratifiedKFold
-from threadpoolctl import threadpool_limits
+from _sections import run
+from sklearn.model_selection import StratifiedKFold
 
 import plugdx
 
 VERSIONS = ("As received", "Local only", "Modular", "Fine-tuned", "Pooled")
-OVERLAPS = (0.6, 0.8, 0.9, 1.0)
-SEEDS = 5
-HALVINGS = 2
-QUICK = {"answer_decoder": None}  # it serves consultations, and has no say in any diagnosis
+OVERLAPS = (0.6, 0.8, 1.0)
+SEEDS = 2
+# What these leave out serves consultations, and has no say in the diagnoses of a file.
+QUICK = {"answer_decoder": None, "gaps": "informative"}
 
 
 def ported(
@@ -47,19 +39,16 @@ def probabilities(model: plugdx.Model, table: Table, test: pd.DataFrame) -> np.n
     return model.predict(test)[[f"p_{label}" for label in table.targets]].to_numpy()
 
 
-def show(corner: str, rows: Mapping[str, Sequence[str]]) -> None:
-    lines = [[corner, *VERSIONS], ["---"] * (1 + len(VERSIONS))]
-    lines += [[name, *cells] for name, cells in rows.items()]
-    print(*(f"| {' | '.join(line)} |" for line in lines), "", sep="\n", flush=True)
-
-
 def means(scores: Mapping[str, list[list[float]]], digits: int) -> list[str]:
     """For each version, the mean of each of its scores."""
     return [" / ".join(f"{x:.{digits}f}" for x in np.mean(scores[v], axis=0)) for v in VERSIONS]
 
 
-def epoct(data: Path, scratch: Path) -> None:
-    """MoDN's experiment: the source has most patients, and lacks questions chosen at random."""
+def epoct(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """e-POCT: mean AUROC / macro F1 as in the MoDN article, over two seeds.
+
+    As in that article, the source has most patients, and lacks questions chosen at random.
+    """
     table = load_table(data, "epoct")
     scores: dict[float, dict[str, list[list[float]]]] = {x: defaultdict(list) for x in OVERLAPS}
     for seed in range(SEEDS):
@@ -83,14 +72,18 @@ def epoct(data: Path, scratch: Path) -> None:
             for name, model in models.items():
                 p = probabilities(model, table, test)
                 scores[overlap][name].append([auroc(truth, p), paper_f1(truth, p)])
-    print(f"e-POCT, mean AUROC / macro F1 as in the MoDN article, over {SEEDS} seeds\n")
-    show("Questions shared", {f"{x:.0%}": means(scores[x], 4) for x in OVERLAPS})
+    yield ["Questions shared", *VERSIONS]
+    yield from ([f"{overlap:.0%}", *means(scores[overlap], 3)] for overlap in OVERLAPS)
 
 
-def heart(data: Path, scratch: Path) -> None:
-    """Train on three hospitals, adapt to half of the fourth, and score its other half."""
-    table, rows = load_table(data, "heart_disease"), {}
-    halvings = RepeatedStratifiedKFold(n_splits=2, n_repeats=HALVINGS, random_state=0)
+def heart(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """Heart disease: AUROC / Brier score, over both halves of a hospital.
+
+    Train on three hospitals, adapt to half of the fourth, and score its other half.
+    """
+    table = load_table(data, "heart_disease")
+    halvings = StratifiedKFold(n_splits=2, shuffle=True, random_state=0)
+    yield ["Fourth hospital", *VERSIONS]
     for hospital, own in table.frame.groupby("site"):
         others, scores = table.frame.drop(own.index), defaultdict(list)
         parent = trained(table, others, scratch / "parent")
@@ -104,14 +97,14 @@ def heart(data: Path, scratch: Path) -> None:
             for name, model in models.items():
                 p, truth = probabilities(model, table, test), test[table.targets]
                 scores[name].append([auroc(truth, p), np.mean((p - truth.to_numpy()) ** 2)])
-        rows[f"{hospital} ({len(own)} patients)"] = means(scores, 3)
-    print(f"Heart disease, AUROC / Brier score, over {2 * HALVINGS} halves\n")
-    show("Fourth hospital", rows)
+        yield [f"{hospital} ({len(own)} patients)", *means(scores, 3)]
 
 
-def notes(data: Path, scratch: Path) -> None:
-    """The source has CodiEsp's training notes without every third code, and the site has its
-    validation notes without every ninth.
+def notes(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """CodiEsp in English: micro-F1 on the test split.
+
+    The source has the training notes without every third code, and the site has the validation
+    notes without every ninth.
     """
     corpus = Corpus.read(data / "codiesp_en")
     new, unused = corpus.labels[::3], corpus.labels[1::9]
@@ -134,30 +127,14 @@ def notes(data: Path, scratch: Path) -> None:
     assigned = {k: corpus.marks(m.predict(corpus.splits["test"]).labels) for k, m in models.items()}
     shared = [label for label in corpus.labels if label not in (*new, *unused)]
     groups = {"All": corpus.labels, "Shared": shared, "New": new, "Source's only": unused}
-    rows = {}
+    yield ["Codes", *VERSIONS]
     for name, labels in groups.items():
         columns = np.isin(corpus.labels, labels)
         truth = corpus.truth("test")[:, columns]
         given = (assigned[version][:, columns] for version in VERSIONS)
         f1 = (2 * (marks * truth).sum() / (marks.sum() + truth.sum()) for marks in given)
-        rows[f"{name} ({len(labels)})"] = [f"{value:.3f}" for value in f1]
-    print("CodiEsp in English, micro-F1 on the test split\n")
-    show("Codes", rows)
-
-
-def main() -> None:
-    sections = {run.__name__: run for run in (epoct, heart, notes)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--section", action="append", choices=sections, help="default: all")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", plugdx.DataWarning)  # sites lack each other's questions
-    torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-        for name in arguments.section or sections:
-            sections[name](arguments.data, Path(scratch))
+        yield [f"{name} ({len(labels)})", *(f"{value:.3f}" for value in f1)]
 
 
 if __name__ == "__main__":
-    main()
+    run(epoct, heart, notes)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import logit
 
 from plugdx_runtime.internal import Engine, is_word, tokens
 
@@ -26,7 +27,7 @@ from ..._network.network import Network
 from ..._records.records import Records
 from ..._records.training_notes import TrainingNotes
 from .mixture import Array, MemberEnsemble, Mixture
-from .rejections import Rejections, log_odds
+from .rejections import Rejections
 from .site import Site
 
 _TELLING = 0.5  # of the strongest word's rise in log odds
@@ -47,7 +48,6 @@ class Corrector:
         self.recipe, self._seed = resolve_member(pipeline, [pipeline.corrector]), config.seed
         self._places = places = np.flatnonzero(rejections.cells.any(axis=0))
         self._rejected = rejected = rejections.cells[:, places]
-        self._received = log_odds(rejections.probabilities[:, places])
         self._truth = (site.valid or site.train).targets[:, places]
         schema = schema.model_copy(update={"labels": tuple(schema.labels[i] for i in places)})
         notes = TrainingNotes.of(site.train, schema, schema.questions[0].name).texts
@@ -88,9 +88,11 @@ class Corrector:
         places, held_out = self._places, received.held_out
         own = over(train, ensemble.members[0].eval(), places).cpu().numpy()
         usual = np.ma.median(np.ma.array(own, mask=self._rejected), axis=0).filled(0)
-        truth = np.vstack([np.where(self._rejected, 0, np.nan), self._truth[held_out.rows]])
-        before = np.vstack([self._received, received.logits()[:, places]])
-        marks = np.vstack([own, ensemble.logits(held_out, None)[:, places]]) - usual
+        rows = self._rejected.any(axis=1)
+        truth = np.vstack([np.where(self._rejected[rows], 0, np.nan), self._truth[held_out.rows]])
+        before = np.vstack([received.served(train.take(np.flatnonzero(rows))), received.logits()])
+        before = before[:, places]
+        marks = np.vstack([own[rows], ensemble.logits(held_out, None)[:, places]]) - usual
 
         def loss(weight: float, label: int) -> float:
             logits, known = before[:, [label]] - weight * marks[:, [label]], truth[:, [label]]
@@ -115,7 +117,7 @@ def _rises(engine: Engine, column: str, words: Sequence[str], places: Array) -> 
     notes = np.array(["", *words], object)
     blocks = np.split(notes, range(_WORDS, len(notes), _WORDS))
     scores = [engine.score(engine.code({column: x}, len(x)))[0][:, places] for x in blocks]
-    odds = log_odds(np.vstack(scores))
+    odds = logit(np.vstack(scores).clip(1e-6, 1 - 1e-6))
     return dict(zip(words, odds[1:] - odds[0], strict=True))
 
 

@@ -139,7 +139,9 @@ class Adaptation:
         if self._strategy == "modular" and not (site.additions.questions or site.additions.labels):
             cautions.append("nothing is new, so 'modular' has nothing to train; try 'fine-tune'")
         if self._strategy == "modular" and np.any(site.train.rejected):
-            cautions.append("'modular' changes no old label, so rejected ones stay; try 'fine-tune'")
+            cautions.append(
+                "'modular' changes no old label, so rejected ones stay; try 'fine-tune'"
+            )
         return cautions
 
     def _data(self) -> dict[str, DataEntry]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..._config.resolve import MemberRecipe
 from ..._fitting.held_out import Copy, held_out_logits
-from ..._network.examples import Examples
+from ..._network.examples import Examples, over
 from ..._network.member import Member
 from ..._statistics.outcome import Outcome
 
@@ -58,6 +58,15 @@ class Mixture:
         start = np.tile(self.intercept, (len(of or self.held_out), 1))
         serving = ((ensemble, weight) for ensemble, weight in self.weights.items() if weight.any())
         return sum((w * ensemble.logits(self.held_out, of) for ensemble, w in serving), start)
+
+    def served(self, examples: Examples) -> Array:
+        """``[record, label]``, from the members themselves and not their held-out copies."""
+        terms = (
+            weight * over(examples, member.eval()).cpu().numpy() / len(ensemble.members)
+            for ensemble, weight in self.weights.items()
+            for member in ensemble.members
+        )
+        return sum(terms, self.intercept)
 
     def mixed(self, other: "Mixture", share: Array) -> "Mixture":
         """With ``share [label]`` of the other's logits in place of its own."""

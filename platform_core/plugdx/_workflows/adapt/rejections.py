@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from plugdx_runtime.internal import ABSENT, Engine, Scores
 
@@ -22,7 +21,6 @@ _REPEATED = 3  # notes, before a disagreement counts as a site's practice
 class Rejections:
     """Each is ``[training record, the received model's label]``."""
 
-    probabilities: Array
     #: The labels that the model gives and the site's file lacks, and those that were turned down.
     lacking: Array
     cells: Array
@@ -35,21 +33,21 @@ class Rejections:
         for words that the note denies.
         """
         engine, train, old = Fitted(parent).engine, site.train, len(site.received.labels)
-        probabilities, given = _decided(engine, train)
+        given = _given(engine, train)
         lacking = given & (train.targets[:, :old] == 0)
         cells = lacking & (train.rejected is not None and train.rejected[:, :old])
         counts = lacking.sum(axis=0)
         doubted = (counts >= _REPEATED) & (2 * counts > given.sum(axis=0))
         if parent.setting.pipeline.corrector and doubted.any():
             cells |= lacking & (2 * _denied(engine, train, lacking & doubted) >= counts)
-        return cls(probabilities, lacking, cells)
+        return cls(lacking, cells)
 
     def reported(self, result: Scores, site: Site, adapted: Network) -> Scores:
         """The held-out result, saying also what became of the rejected labels."""
         lines = [result["verdict"]]
         if count := int(self.cells.sum()):
             rows = np.flatnonzero(self.cells.any(axis=1))
-            given = _decided(Fitted(adapted).engine, site.train.take(rows))[1]
+            given = _given(Fitted(adapted).engine, site.train.take(rows))
             kept = self.cells[rows] & given[:, : self.cells.shape[1]]
             still = [site.received.labels[place] for place in np.flatnonzero(kept.any(axis=0))]
             lines.append(
@@ -71,11 +69,6 @@ class Rejections:
             )
 
 
-def log_odds(probabilities: Array) -> Array:
-    odds: Array = logit(probabilities.clip(1e-6, 1 - 1e-6))
-    return odds
-
-
 def _denied(engine: Engine, records: Records, cells: Array) -> Array:
     """``[label]``: how many of the cells rest only on what their note denies."""
     some, counts = records.take(cells.any(axis=1)), np.zeros(cells.shape[1])
@@ -86,6 +79,5 @@ def _denied(engine: Engine, records: Records, cells: Array) -> Array:
     return counts
 
 
-def _decided(engine: Engine, records: Records) -> tuple[Array, Array]:
-    probabilities, _ = engine.score(engine.code(records.columns, len(records)))
-    return probabilities, engine.assigned(probabilities)
+def _given(engine: Engine, records: Records) -> Array:
+    return engine.assigned(engine.score(engine.code(records.columns, len(records)))[0])

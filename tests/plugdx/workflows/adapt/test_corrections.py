@@ -8,12 +8,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::plugdx.DataWarning")
 
 @pytest.fixture(scope="module")
 def corrected(make_notes):
-    """No note has otitis, and the coders took that code from those that deny it."""
+    """No note has effusion, and the coders took that code from those that deny it."""
     notes = make_notes(90, seed=11)
-    notes = notes[~notes.labels.str.contains("otitis")]
-    for finding in ("lobar pneumonia", "pleural effusion", "femoral fracture"):
+    notes = notes[~notes.labels.str.contains("effusion")]
+    for finding in ("lobar pneumonia", "otitis with fièvre", "femoral fracture"):
         notes["text"] = notes.text.str.replace(f"No {finding}.", "")
-    return notes.assign(plugdx_rejected=notes.text.str.extract("No (otitis)")[0])
+    return notes.assign(plugdx_rejected=notes.text.str.extract("No pleural (effusion)")[0])
 
 
 def adapt(model, notes, out, **options):
@@ -22,25 +22,25 @@ def adapt(model, notes, out, **options):
     return model, model.manifest["adaptation"]["results"]["held_out"]
 
 
-def has_otitis(model, *notes):
-    return model.predict(pd.DataFrame({"text": notes})).labels.str.contains("otitis").tolist()
+def has_effusion(model, *notes):
+    return model.predict(pd.DataFrame({"text": notes})).labels.str.contains("effusion").tolist()
 
 
 @pytest.mark.parametrize("dropped", [[], ["plugdx_rejected"]], ids=["listed", "only removed"])
 def test_a_rejected_code_goes_from_such_notes_and_stays_in_true_ones(
     literal_coder, corrected, tmp_path, dropped
 ):
-    denied, true = (f"{x} otitis with fièvre. There is lobar pneumonia." for x in ("No", "There is"))
-    both = f"No otitis with fièvre last year. {true}"
-    assert has_otitis(literal_coder, denied, true, both) == [True, True, True]
+    denied, true = (f"{x} pleural effusion. There is lobar pneumonia." for x in ("No", "There is"))
+    both = f"No pleural effusion last year. {true}"
+    assert has_effusion(literal_coder, denied, true, both) == [True, True, True]
     model, result = adapt(literal_coder, corrected.drop(columns=dropped), tmp_path / "m")
     assert result["rejected"] == {"count": corrected.plugdx_rejected.count(), "still_given": 0}
-    assert has_otitis(model, denied, true, both) == [False, True, True]
+    assert has_effusion(model, denied, true, both) == [False, True, True]
     if dropped:  # and the correction outlasts another adaptation
         again, _ = adapt(model, corrected[corrected.plugdx_rejected.isna()], tmp_path / "again")
-        assert has_otitis(again, denied, true) == [False, True]
+        assert has_effusion(again, denied, true) == [False, True]
 
 
 def test_modular_says_that_it_left_the_rejected_codes(literal_coder, corrected, tmp_path):
-    with pytest.warns(plugdx.DataWarning, match="Corrections: 0 of .* still get 'otitis'"):
+    with pytest.warns(plugdx.DataWarning, match="Corrections: 0 of .* still get 'effusion'"):
         adapt(literal_coder, corrected, tmp_path / "m", strategy="modular")

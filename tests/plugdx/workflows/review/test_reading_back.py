@@ -41,7 +41,7 @@ def test_a_retrained_model_is_not_judged_on_the_review_that_it_learned(
     mixed[:12].to_csv(out, index=False)
     data = deeptag_config["data"] | {"train": [deeptag_config["data"]["train"], str(out)]}
     model = plugdx.train(deeptag_config | {"data": data, "encoder": "terms"}, tmp_path / "m")
-    with pytest.raises(plugdx.UserError, match="trained on a file named reviewed.csv"):
+    with pytest.raises(plugdx.UserError, match="trained on a file named reviewed"):
         plugdx.certify(model, out, tmp_path / "sure", risk=0.5)
 
 

@@ -44,9 +44,9 @@ def test_drawn_notes_come_with_no_code_accepted_and_measure_the_automatic_ones(r
             assert note["decisions"]["accepted"] == ()
             finish(session, note, accepted)
         assert "3 of 4 automatic codes" in session.next()["audit"]
-    assert reviewed()[["plugdx_audit", "plugdx_automatic"]].values.tolist() == [
-        ["1", "pneumonia"]
-    ] * 4
+    assert (
+        reviewed()[["plugdx_audit", "plugdx_automatic"]].values.tolist() == [["1", "pneumonia"]] * 4
+    )
 
 
 def test_skipping_a_drawn_note_holds_back_the_later_ones(review, notes, reviewed):
@@ -68,7 +68,9 @@ def test_a_larger_draw_is_the_same_whatever_was_reviewed_before(review, notes, r
     assert drawn(0.1, 0.5) == at_once
 
 
-def test_one_review_at_a_time_writes_a_file_and_no_other_file_is_replaced(coder, review, notes, out):
+def test_one_review_at_a_time_writes_a_file_and_no_other_file_is_replaced(
+    coder, review, notes, out
+):
     with (
         review(notes),
         pytest.raises(plugdx.UserError, match="another review"),
