@@ -64,6 +64,15 @@ def random_forest(table: Table, train: pd.DataFrame) -> Predict:
     return _for_each_label(model, _with_missing_flags(table, train), table, train)
 
 
+def ebm(table: Table, train: pd.DataFrame) -> Predict:
+    """InterpretML's explainable boosting machine, with its default settings."""
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    kinds = ["nominal" if name in table.categorical else "continuous" for name in table.questions]
+    model = ExplainableBoostingClassifier(feature_types=kinds, n_jobs=1, random_state=0)
+    return _for_each_label(model, lambda records: records, table, train)
+
+
 def auroc(truth: pd.DataFrame, probabilities: np.ndarray) -> float:
     """The mean over labels."""
     pairs = zip(truth.to_numpy().T, probabilities.T, strict=True)

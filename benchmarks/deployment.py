@@ -1,15 +1,9 @@
 """What a model costs on a device: latency, size, start-up, int8, and a GPU against the CPU."""
 
-import argparse
 import inspect
-import os
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
-import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -19,11 +13,13 @@ import pandas as pd
 from _data import load_table
 from _notes import Corpus
 from _peers import lightgbm
+from _sections import run
+from _timing import PLUGDX, command, in_turn
 
 import plugdx
 import plugdx_runtime
 
-PLUGDX = Path(sys.executable).with_name("plugdx")
+Rows = Iterator[str | list[object]]
 
 
 @cache
@@ -37,17 +33,8 @@ def text_model(corpus: Path, scratch: Path) -> Path:
     return plugdx.train(Corpus.read(corpus).config(), scratch / corpus.name).folder
 
 
-def in_turn(rounds: int, number: int, *actions: Callable[[], object]) -> list[float]:
-    """Each action's median seconds. They take turns, so that a busy spell slows all alike."""
-    times = [[timeit.timeit(a, number=number) / number for a in actions] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
-
-
-def command(*words: object) -> Callable[[], object]:
-    return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
-
-
-def targets(data: Path, scratch: Path) -> Iterator[str]:
+def latency(data: Path, scratch: Path) -> Rows:
+    """The model of all of e-POCT, on one thread."""
     table, folder = load_table(data, "epoct"), epoct_model(data, scratch)
     row = table.frame[table.questions].head(1)
     peer, visit = lightgbm(table, table.frame), plugdx_runtime.load(folder, threads=1).consult()
@@ -73,23 +60,19 @@ def targets(data: Path, scratch: Path) -> Iterator[str]:
     predict = command(PLUGDX, "predict", folder, scratch / "row.csv", "--out", scratch / "out.csv")
     cold, torch = in_turn(5, 1, predict, command(sys.executable, "-c", "import torch"))
 
-    yield "| Measure | plugdx | Peer | Ratio | Target |\n|---|---|---|---|---|"
-    for name, theirs in {"a DataFrame row": frame, "a coded array": array}.items():
-        yield (
-            f"| One answer, against LightGBM on {name} | {ours * 1e3:.3f} ms "
-            f"| {theirs * 1e3:.3f} ms | {ours / theirs:.3f} | at most 0.333 |"
-        )
-    megabytes = (folder / "model.onnx").stat().st_size / 1e6
-    yield f"| e-POCT graph | {megabytes:.2f} MB | | | under 2 MB |"
-    yield (
-        f"| Cold `plugdx predict` of one row, against `import torch` | {cold:.2f} s "
-        f"| {torch:.2f} s | {cold / torch:.2f} | under 1 |"
-    )
+    yield ["Job", "Peer", "plugdx, ms", "Peer, ms", "Ratio"]
+    for job, name, own, theirs in (
+        ("One answer", "LightGBM on a DataFrame row", ours, frame),
+        ("One answer", "Its bare boosters on a coded array", ours, array),
+        ("A cold `plugdx predict` of one row", "`import torch`", cold, torch),
+    ):
+        yield [job, name, f"{own * 1e3:.4g}", f"{theirs * 1e3:.4g}", f"{own / theirs:.3f}"]
+    yield f"Its graph is {(folder / 'model.onnx').stat().st_size / 1e6:.2f} MB."
 
 
-def int8(data: Path, scratch: Path) -> Iterator[str]:
-    yield "| Model | Graph, MB | Whole export, MB | Mean, largest change | Micro / macro F1 |"
-    yield "|---|---|---|---|---|"
+def int8(data: Path, scratch: Path) -> Rows:
+    """The default DeepTag, before and after `export --int8`."""
+    yield ["Model", "Graph, MB", "Whole export, MB", "Mean, largest change", "Micro / macro F1"]
     for name in ("codiesp_en", "ohsumed"):
         corpus, folder = Corpus.read(data / name), text_model(data / name, scratch)
         graph, whole, predictions = [], [], []
@@ -99,13 +82,14 @@ def int8(data: Path, scratch: Path) -> Iterator[str]:
             graph.append((out / "model.onnx").stat().st_size / 1e6)
             whole.append(sum(p.stat().st_size for p in out.rglob("*") if p.is_file()) / 1e6)
             predictions.append(plugdx.load(out).predict(corpus.splits["test"]))
-        sizes = " | ".join(f"{a:.1f} to {b:.1f} ({a / b:.2f} times)" for a, b in (graph, whole))
+        sizes = [f"{a:.1f} to {b:.1f} ({a / b:.1f}x)" for a, b in (graph, whole)]
         scores = " to ".join(corpus.f1(corpus.marks(found.labels)) for found in predictions)
         moved = changes(*predictions)
-        yield f"| {name} | {sizes} | {moved.mean():.1g}, {moved.max():.2g} | {scores} |"
+        yield [name, *sizes, f"{moved.mean():.1g}, {moved.max():.2g}", scores]
 
 
-def gpu(data: Path, scratch: Path) -> Iterator[str]:
+def gpu(data: Path, scratch: Path) -> Rows:
+    """A GPU's results and throughput, beside the CPU's."""
     try:
         plugdx.load(epoct_model(data, scratch), device="gpu")
     except plugdx.UserError as error:
@@ -114,8 +98,7 @@ def gpu(data: Path, scratch: Path) -> Iterator[str]:
     visits = load_table(data, "epoct").frame.sample(100_000, replace=True, random_state=0)
     notes = Corpus.read(data / "codiesp_en").splits["test"]
     cases = {epoct_model(data, scratch): visits, text_model(data / "codiesp_en", scratch): notes}
-    yield "| Model | Provider | Largest change | CPU, records/s | GPU, records/s |"
-    yield "|---|---|---|---|---|"
+    yield ["Model", "Provider", "Largest change", "CPU, records/s", "GPU, records/s"]
     for folder, records in cases.items():
         predictions, rates = [], []
         for device in ("cpu", "gpu"):
@@ -125,25 +108,12 @@ def gpu(data: Path, scratch: Path) -> Iterator[str]:
             predictions.append(model.predict(records))
             rates.append(f"{len(records) / (time.perf_counter() - start):,.0f}")
         provider, moved = model._stored.runtime.provider, changes(*predictions).max()
-        yield f"| {folder.name} | {provider} | {moved:.1g} | {' | '.join(rates)} |"
+        yield [folder.name, provider, f"{moved:.1g}", *rates]
 
 
 def changes(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     return np.abs(first.filter(regex="^p_").to_numpy() - second.filter(regex="^p_").to_numpy())
 
 
-def main() -> None:
-    sections = {section.__name__: section for section in (targets, int8, gpu)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--section", action="append", choices=sections)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-        for name in arguments.section or sections:
-            lines = sections[name](arguments.data.resolve(), Path(scratch))
-            print(f"### {name}\n", *lines, sep="\n", end="\n\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run(int8, timed=[latency, gpu])

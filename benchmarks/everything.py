@@ -11,13 +11,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from _timing import ONE_THREAD
 
 
 def _passes(script: Path, data: Path, part: str) -> bool:
     done = subprocess.run(
         [sys.executable, script, data, "--only", part],
-        env=os.environ | (_ONE_THREAD if part == "scores" else {}),
+        env=os.environ | (ONE_THREAD if part == "scores" else {}),
         stdout=subprocess.PIPE,
         text=True,
     )
@@ -32,9 +32,7 @@ def main() -> int:
     data, here = parser.parse_args().data, Path(__file__)
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     found = set(here.parent.glob("[!_]*.py")) - {here}
-    scripts = sorted(
-        found, key=lambda script: -script.stat().st_size
-    )  # the longest tend to be slowest
+    scripts = sorted(found, reverse=True)
     passed = [_passes(script, data, "timed") for script in scripts]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed += pool.map(lambda script: _passes(script, data, "scores"), scripts)
