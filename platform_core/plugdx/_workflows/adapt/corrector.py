@@ -12,11 +12,11 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import logit
 
-from plugdx_runtime.internal import Engine, is_word, tokens
+from plugdx_runtime.internal import ABSENT, Engine, is_word, tokens
 
 from ..._config.keys import Config
 from ..._config.resolve import resolve_member
-from ..._fitting.ensemble import Fold, fit_copy, seeded
+from ..._fitting.copies import Fold, fit_copy, seeded
 from ..._fitting.fitted import Fitted
 from ..._fitting.loop import no_log
 from ..._network.assembly import TextInputs, build_member, lay_out
@@ -36,11 +36,12 @@ _RIDGE, _MOST_WEIGHT = 1.0, 4.0
 
 
 class Corrector:
-    """Each rejected note is set against two that keep the code, made from its telling words.
+    """Each rejected note is set against some that keep the code, made from its telling words.
 
     Those give the code on their own, such as "HIV". One contrast is the note without them, so
-    that the blame falls on how they stand there. The other is those words alone, so that a site
-    with no true case cannot teach that the words themselves are wrong.
+    that the blame falls on how they stand there. Another is those words alone, so that a site
+    with no true case cannot teach that the words themselves are wrong. If the note only denies
+    them, a third affirms them as well, so that a denial elsewhere cannot undo a true mention.
     """
 
     def __init__(self, site: Site, parent: Network, rejections: Rejections, config: Config) -> None:
@@ -54,21 +55,21 @@ class Corrector:
         engine, column = Fitted(parent).engine, schema.questions[0].columns[0]
         rises = _rises(engine, column, _shared_words(notes, max(config.min_count, 2)), places)
         contrasts = [
-            (row, label, *pair)
+            (row, label, note, place == 0)
             for row, label in np.argwhere(rejected).tolist()
-            if (pair := _contrasts(engine, notes[row], rises, label))
+            for place, note in enumerate(_contrasts(engine, notes[row], rises, label))
         ]
-        rows, labels, alone, without = zip(*contrasts, strict=True) if contrasts else [()] * 4
+        rows, labels, made, alone = zip(*contrasts, strict=True) if contrasts else [()] * 4
         #: The site's row that each record is, or was made from.
-        self._origins = np.array([*range(len(notes)), *rows, *rows], np.intp)
-        kept = np.where(np.eye(len(places), dtype=bool)[[*labels, *labels]], 0, np.nan)
-        cells, targets = np.array([*notes, *alone, *without], object), np.vstack([rejected, kept])
+        self._origins = np.array([*range(len(notes)), *rows], np.intp)
+        kept = np.where(np.eye(len(places), dtype=bool)[list(labels)], 0, np.nan)
+        cells, targets = np.array([*notes, *made], object), np.vstack([rejected, kept])
         self._records = Records(
             site.train.source, {column: cells}, targets.astype(np.float32), self._origins, {}
         )
         # A copied note must not make its rare words common. With no labels to show that denials
         # are coded, they are read apart.
-        read = self._records.take(np.arange(len(notes) + len(alone)))
+        read = self._records.take(np.flatnonzero([True] * len(notes) + list(alone)))
         texts = TextInputs(replace(read, targets=0 * read.targets), schema, config.min_count)
         self._blueprint = lay_out(0, self.recipe, schema.questions, schema.labels, texts)
         self.setting = Setting(pipeline, schema, texts.texts, texts.vocabularies)
@@ -121,16 +122,15 @@ def _rises(engine: Engine, column: str, words: Sequence[str], places: Array) -> 
     return dict(zip(words, odds[1:] - odds[0], strict=True))
 
 
-def _contrasts(
-    engine: Engine, note: str, rises: Mapping[str, Array], label: int
-) -> tuple[str, str] | None:
-    """A note's telling words alone, and the note without them."""
+def _contrasts(engine: Engine, note: str, rises: Mapping[str, Array], label: int) -> list[str]:
+    """A note's telling words alone, the note without them, and perhaps the note after them."""
     marked = engine.marker.mark(note)
     own = {word: rises[word][label] for word in marked.tokens if word in rises}
     if (most := max(own.values(), default=0)) <= 0:
-        return None
+        return []
     telling = {word for word, rise in own.items() if rise >= _TELLING * most}
     cut = [place for place, word in enumerate(marked.tokens) if word in telling]
     starts, ends = [0, *(marked.ends[i] for i in cut)], [*(marked.starts[i] for i in cut), None]
     rest = " ".join(note[start:end] for start, end in zip(starts, ends, strict=True))
-    return ". ".join(sorted(telling)), rest
+    alone, denied = ". ".join(sorted(telling)), all(marked.contexts[i] in ABSENT for i in cut)
+    return [alone, rest] + [f"{alone}. {note}"] * denied

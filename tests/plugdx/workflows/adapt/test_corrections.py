@@ -30,7 +30,8 @@ def has_effusion(model, *notes):
 def test_a_rejected_code_goes_from_such_notes_and_stays_in_true_ones(
     literal_coder, corrected, tmp_path, dropped
 ):
-    denied, true = (f"{x} pleural effusion. There is lobar pneumonia." for x in ("No", "There is"))
+    rest = "There is lobar pneumonia. The patient was seen today and is resting."
+    denied, true = (f"{x} pleural effusion. {rest}" for x in ("No", "There is"))
     both = f"No pleural effusion last year. {true}"
     assert has_effusion(literal_coder, denied, true, both) == [True, True, True]
     model, result = adapt(literal_coder, corrected.drop(columns=dropped), tmp_path / "m")
