@@ -19,7 +19,8 @@ def edit(folder, **changes):
 
 def test_the_folder_holds_no_pickle_and_no_local_path(modn_model):
     files = {path.name: path.read_bytes() for path in modn_model.folder.iterdir()}
-    assert set(files) == {"manifest.json", "model.onnx", "weights.safetensors"}
+    graphs = {"model.onnx", "ignored.onnx", "gains.onnx"}
+    assert set(files) == {"manifest.json", "weights.safetensors", *graphs}
     for content in files.values():
         assert str(modn_model.folder.parents[1]).encode() not in content
         assert b"site-packages" not in content

@@ -11,7 +11,7 @@ _AWKWARD_TEXT = "Fie\N{COMBINING GRAVE ACCENT}vre 38,5 °C; 5 µg/kg — İleus?
 
 
 def vectors_for(model: Model) -> dict[str, object]:
-    records = synthetic_records(model, _RECORDS)
+    records: list[Record] = [*synthetic_records(model, _RECORDS)]
     records.append(_awkward(model, records[1]))
     cases: list[dict[str, object]] = [
         {

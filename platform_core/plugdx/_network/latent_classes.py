@@ -17,7 +17,7 @@ _CLASSES = 96, 4  # about how many in all, and the most for one side of one labe
 def bin_edges(question: Question) -> NDArray[np.float64]:
     """The upper ends of a question's bins but the last. A note has one bin."""
     if question.kind != "numeric":
-        return np.arange(1, len(question.categories)) - 0.5
+        return np.arange(0.5, len(question.categories) - 1, dtype=np.float64)
     values, repeats = np.unique(question.quantiles, return_counts=True)
     spread = values[np.linspace(0, len(values) - 1, _CUTS + 2)[1:-1].astype(int)]
     edges = np.union1d(spread, values[repeats > len(question.quantiles) / _CUTS])

@@ -82,6 +82,7 @@ def _entries(model: StoredModel, table: Table, predictions: pd.DataFrame) -> pd.
     ids = [name for name in predictions if name == model.engine.id_output(model.schema.id or "")]
     shown = (*ids, "risk", "labels", "sure")
     schema = model.schema
+    others: dict[str, tuple[str, ...]]
     others = {name: (name,) for name in (schema.patient, *schema.input_columns) if name}
     others |= {q.name: (q.name, *q.aliases) for q in schema.questions if q.aliases}
     found = {name: next(filter(None, map(table.find, names)), "") for name, names in others.items()}
@@ -108,7 +109,7 @@ def _header(column: str) -> str:
 
 def _in_short_cells(queue: pd.DataFrame) -> pd.DataFrame:
     """A long note goes on in further columns."""
-    for name in queue.columns[queue.columns.get_loc(DECISION) :]:  # type: ignore[misc]
+    for name in queue.columns[queue.columns.get_loc(DECISION) :]:
         parts = [_CELL.findall(x) if isinstance(x, str) else [] for x in queue[name]]
         if (most := max(map(len, parts), default=0)) > 1:
             names = [name, *(f"{name} (part {number + 1})" for number in range(1, most))]

@@ -81,6 +81,6 @@ class Replay:
         for place in np.flatnonzero(asked[rows].any(axis=0)):
             for name in self.records.columns.keys() & self._questions[place]["columns"]:
                 cells = self.records.columns[name][rows]
-                gap = np.nan if cells.dtype.kind == "f" else None
+                gap = np.array(np.nan if cells.dtype.kind == "f" else None, cells.dtype)
                 columns[name] = np.where(asked[rows, place], cells, gap)
         return columns

@@ -21,10 +21,11 @@ from .._config.resolve import Recipe, resolve
 from .._fitting.ensemble import fit
 from .._model.folder import check_replaceable
 from .._model.model import Model
+from .._model.overlap import data_entry
 from .._model.predictor import Predictor
 from .._plugins.lookup import registry
 from .._records.records import listed, read_records
-from .._workflows.publishing import data_entry, write_model
+from .._workflows.publishing import write_model
 from ._targets import Target, read_target
 
 _PLACEHOLDER = "plugdx target"  # the dataset finds the questions; the labels come from y

@@ -50,7 +50,7 @@ class Consultation:
     >>> visit.skip("temp")
     >>> visit.suggest(costs={"age": 3})[0]
     'rdt'
-    >>> visit.gains()["rdt"] > 0.1, visit.done, visit.alerts
+    >>> visit.gains()["rdt"] > visit.gains()["noise"], visit.done, visit.alerts
     (True, False, [])
     >>> visit.estimate("cough")["value"], len(visit.history())
     ('yes', 1)

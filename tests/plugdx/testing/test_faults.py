@@ -54,8 +54,8 @@ def test_a_fault_fails_its_check(checks_of, plugin):
 def test_every_check_has_a_fault_and_a_row_in_the_guide(checks_of):
     names = {check.name for check in checks()}
     assert names == {name for name, _ in faulty.FAULTS.values()}
-    guide = (HERE.parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")
-    table = guide.partition("## The checks")[2].partition("## The contracts")[0]
+    guide = (HERE.parents[2] / "docs" / "contracts.md").read_text(encoding="utf-8")
+    table = guide.partition("## The checks")[2].partition("\n## ")[0]
     assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == {*names, "registers"}
 
 

@@ -71,7 +71,7 @@ class Rejections:
 
 def _denied(engine: Engine, records: Records, cells: Array) -> Array:
     """``[label]``: how many of the cells rest only on what their note denies."""
-    some, counts = records.take(cells.any(axis=1)), np.zeros(cells.shape[1])
+    some, counts = records.take(np.flatnonzero(cells.any(axis=1))), np.zeros(cells.shape[1])
     flags = engine.predictions(engine.code(some.columns, len(some)), some.columns, top=1)["flags"]
     for row, label in np.argwhere(cells[cells.any(axis=1)]):
         own = (f"{context}:{engine.labels[label]}" for context in ABSENT)

@@ -110,6 +110,5 @@ def _point(axes: Axes, place: float, level: Level, colour: str) -> None:
 
 def _floor(axes: Axes, middles: Array, heights: Array, widths: Array | float) -> None:
     """Grey bars along the foot of the panel."""
-    look = {"color": GREY, "alpha": 0.35, "edgecolor": "white", "linewidth": 0.5}
-    along = axes.get_xaxis_transform()
-    axes.bar(middles, _FLOOR * heights / heights.max(), widths, transform=along, **look)
+    heights, along = _FLOOR * heights / heights.max(), axes.get_xaxis_transform()
+    axes.bar(middles, heights, widths, transform=along, color=GREY, alpha=0.35, ec="white", lw=0.5)

@@ -64,7 +64,8 @@ def joined(curve: Metrics) -> tuple[Array, Array, Array]:
 
     They are filled from the highest probabilities, where records are scarce.
     """
-    bins, held = [], np.zeros(3)
+    bins: list[Array] = []
+    held = np.zeros(3)
     for *shares, records in zip(*(curve[key][::-1] for key in _CURVE), strict=True):
         held = held + records * np.array([*shares, 1])
         if held[2] >= FEWEST_PATIENTS:

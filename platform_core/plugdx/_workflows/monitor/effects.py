@@ -48,4 +48,5 @@ def _drawn(measure: Measure | None, size: int) -> Values:
         return np.full(size, np.nan, np.float32)
     edges, counts = measure.get("edges"), np.nan_to_num(np.array(measure["counts"], float))
     values = [edges[0], *edges, edges[-1]] if edges else [*measure["categories"], np.nan]
-    return np.random.default_rng(0).choice(np.float32(values), size, p=counts / counts.sum())
+    chance = np.random.default_rng(0)
+    return chance.choice(np.array(values, np.float32), size, p=counts / counts.sum())

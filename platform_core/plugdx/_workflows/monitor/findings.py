@@ -100,7 +100,8 @@ class Compared:
             if absent := [name for name in question.columns if name in self._watch.absent]:
                 whole = len(absent) == len(question.columns)
                 change = self.whole.get(("gaps", question.name)) if whole else None
-                share = change and round(effect(self._watch.model.engine, self._whole, change), 3)
+                engine = self._watch.model.engine
+                share = round(effect(engine, self._whole, change), 3) if change else None
                 yield (
                     ("gaps", question.name if whole else absent[0]),
                     Finding(

@@ -182,7 +182,8 @@ def test_an_export_is_certified_without_the_files_that_hold_its_old_cutoff(
     cli("export", modn_model.folder, "--format", "onnx", "--int8", "--out", export)
     assert "in place" in cli("certify", export, unseen, "--risk", 0.25, "--out", export)[2]
     assert "export that" in cli("certify", export, unseen, "--risk", 0.25, "--out", out)[2]
-    assert {path.name for path in out.iterdir()} == {"manifest.json", "model.onnx"}
+    graphs = {"model.onnx", "ignored.onnx", "gains.onnx"}
+    assert {path.name for path in out.iterdir()} == {"manifest.json", *graphs}
     cli("export", out, "--format", "onnx", "--out", shipped)
     assert plugdx.load(shipped).manifest["certificate"]["risk"] == 0.25
 
