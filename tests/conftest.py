@@ -1,5 +1,6 @@
 """Synthetic data, and small models that many tests share. Tests must not change a shared folder."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -23,6 +24,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+gc.set_threshold(100_000)  # as the command does
 
 
 class FastOnly:
@@ -76,6 +78,11 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--fast"):
         config.pluginmanager.register(FastOnly(pytest.MonkeyPatch()))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that no core ends up working alone."""
+    items.sort(key=lambda item: item.path.name != "test_tutorials.py")
 
 
 FINDINGS = {

@@ -24,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parsed = _parser().parse_args(arguments)
     if arguments is None:  # the process is ours
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # a kill cleans up as Ctrl-C does
+        gc.set_threshold(100_000)  # or importing torch and MLflow spends a second on collecting
         atexit.register(gc.freeze)  # a last collection of torch's and MLflow's objects takes 1 s
         if isinstance(sys.stdout, io.TextIOWrapper):  # a cp1252 console cannot show every name
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,5 +1,6 @@
 """The keys of a config, as the user writes it."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -65,8 +66,8 @@ class MemberConfig(Options):
     """Parts, each with a ``weight``."""
     penalties: list[PartConfig] = []
     """Losses that regularise and stay when ``losses`` is given; left out if no weight fits."""
-    state: PositiveInt = 32
-    """MoDN: the width of the state."""
+    state: PositiveInt | None = 32
+    """MoDN: the width of the state; null for the number of labels, from 16 to 64."""
     steps: Literal["every_answer", "thinned"] = "thinned"
     """MoDN: learn from the state after every answer, or from a thinned and a full consultation."""
     thinned: Annotated[float, Field(ge=0, le=1)] = 0.3
@@ -77,6 +78,9 @@ class MemberConfig(Options):
     """How many of the folds get a copy of this member; null for all."""
     refit: bool = False
     """Use the folds' copies only for held-out logits, and ship one trained on every record."""
+
+    def width(self, labels: int) -> int:
+        return self.state or min(max(8 * math.ceil(labels / 8), 16), 64)
 
 
 class QuestionConfig(Options):

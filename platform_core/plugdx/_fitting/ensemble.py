@@ -33,6 +33,7 @@ from .loop import Log, no_log
 from .questions import answered_by, fit_questions
 from .rare_labels import common_labels, shares, with_unseen_codes, worth_trying
 from .rules import with_diagnoses
+from .threads import threads_for
 
 
 @reading_once()
@@ -54,20 +55,11 @@ def fit(
     check_labels_vary(train)
     schema = fitted_schema(schema, train, recipe)
     schema = with_unseen_codes(recipe, schema) if unseen_codes else schema
-    members, blended, examples = fit_members(
-        recipe, schema, train, valid, log, checkpoints, exporting
-    )
-    with seeded(recipe.config.seed):
-        fitted = finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
-        network, held_out = fitted.network, blended.held_out
-        if recipe.config.gaps == "both" and network.setting.table_questions and held_out:
-            network.ignored = fit_ignored(
-                network.setting,
-                examples,
-                held_out,
-                lambda some: network.calibrated(blended.logits_of(some)),
-                recipe.config.threshold,
-            )
+    with threads_for(recipe):
+        members, blended, examples = fit_members(
+            recipe, schema, train, valid, log, checkpoints, exporting
+        )
+        fitted = _finished(members, blended, recipe, examples, log)
     fit_familiarity(fitted.network.setting, train)
     return held_against_chance(fitted.with_reference(train, examples.coded), train.source)
 
@@ -222,6 +214,23 @@ def _device(asked: str) -> torch.device:
     return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def _finished(
+    members: Sequence[Member], blended: Blend, recipe: Recipe, examples: Examples, log: Log
+) -> Fitted:
+    with seeded(recipe.config.seed):
+        fitted = finish(_with_answers(members, recipe, examples, log), blended, recipe, examples)
+        network, held_out = fitted.network, blended.held_out
+        if recipe.config.gaps == "both" and network.setting.table_questions and held_out:
+            network.ignored = fit_ignored(
+                network.setting,
+                examples,
+                held_out,
+                lambda some: network.calibrated(blended.logits_of(some)),
+                recipe.config.threshold,
+            )
+    return fitted
+
+
 def _with_answers(
     members: Sequence[Member], recipe: Recipe, examples: Examples, log: Log
 ) -> list[Member]:
@@ -235,7 +244,7 @@ def _with_answers(
     placed = (Placement.serving(chosen, setting.table_questions),)
     if recipe.config.answer_state == "own":
         encoders = (Placement.serving(answers.encoder, setting.table_questions),)
-        sizes = answers.settings.state, answers.settings.steps, answers.settings.thinned
+        sizes = answers.settings.width(0), answers.settings.steps, answers.settings.thinned
         member = build_member(Blueprint(-1, *sizes, encoders, (), placed), setting)
         result = [*members, member]
     else:

@@ -76,7 +76,7 @@ def lay_out(
     answers = recipe.answer_decoder if "decoded" in recipe.needs and table else None
     return Blueprint(
         index,
-        recipe.settings.state,
+        recipe.settings.width(len(labels)),
         recipe.settings.steps,
         recipe.settings.thinned,
         place_encoders(recipe, questions, texts),

@@ -17,6 +17,7 @@ _FEW_CATEGORIES = 32  # up to here a matrix product is faster than a look-up
 _SLOPE_REACH = 4.0  # deviations from the mean
 _CATEGORY_SIZE = math.sqrt(0.5)  # two categories then lie one unit apart
 _FIRST_WEIGHTS = 0.03
+_MANY = 100  # answers in one record
 _UNANSWERED = -1e6  # below every standardised answer
 
 
@@ -56,6 +57,7 @@ class Additive(Encoder):
             {"type": "group_lasso", "weight": 11},
             {"type": "decoder_ridge", "weight": 0.75},
         ],
+        "state": None,
         "thinned": 0.35,
         "training": {
             "epochs": 4,
@@ -103,12 +105,21 @@ class Additive(Encoder):
         self.table = nn.Parameter(torch.zeros(rows, slot.width)) if rows else None
 
     def prepare(self, batches: Iterable[tuple[Answers, Batch]]) -> None:
-        """Centre the ramps, and enlarge those of rare categories so that penalties spare them."""
-        total = torch.stack([self._heights(a).sum(1, keepdim=True) for a, _ in batches]).sum(0)
+        """Centre the ramps, and enlarge those of rare categories so that penalties spare them.
+
+        Where a record has hundreds of answers, the first ramps are lowered: they all move alike,
+        so each step of training would overshoot.
+        """
+        total, records = torch.zeros_like(self.size), 0
+        for given, _ in batches:
+            total += self._heights(given).sum(1, keepdim=True)
+            records += len(given.values)
         mean = total / total[self.first_ramp[:, 0]].clamp(min=1)
         mean = mean - (mean * self.category).roll(-1, 0) * self.category
         for_rarity = _CATEGORY_SIZE * (4 * mean * (1 - mean) + 1e-3) ** -0.25
-        self.size.copy_(torch.where(self.category > 0, for_rarity, self.size))
+        answers = total[self.low == _UNANSWERED].sum() / records
+        others = torch.where(self.low > _UNANSWERED, self.size, (_MANY / answers).clamp(max=1) ** 2)
+        self.size.copy_(torch.where(self.category > 0, for_rarity, others))
         self.mean.copy_(mean * (self.low > _UNANSWERED))
 
     def forward(self, answers: Answers) -> Tensor:

@@ -8,13 +8,14 @@ import yaml
 
 import plugdx
 
+SHORT = {"encoder": "additive", "training": {"min_steps": 40}}
 SMALL_LSTM = {
     "encoder": {"type": "lstm", "dimension": 16, "hidden": 16},
     "training": {"epochs": 12, "rate": 0.02},
 }
 
 
-@pytest.mark.parametrize(("name", "settings"), [("modn", {}), ("deeptag", SMALL_LSTM)])
+@pytest.mark.parametrize(("name", "settings"), [("modn", SHORT), ("deeptag", SMALL_LSTM)])
 def test_two_processes_match_one_with_one_run_and_one_folder(
     request, name, settings, tracking_uri, tmp_path
 ):

@@ -14,6 +14,7 @@ from plugdx_runtime.internal import DataEntry
 
 from ..._config.file import ConfigSource, read_config
 from ..._fitting.copies import seeded
+from ..._fitting.threads import threads_for
 from ..._model.folder import check_replaceable
 from ..._model.model import Model, load
 from ..._model.overlap import data_entry, overlap
@@ -105,7 +106,7 @@ class Adaptation:
         with Run(local.config.experiment, self._out.name) as run:
             run.tag({"parent.name": self._name, "parent.checksum": self._manifest["checksum"]})
             run.tag({"parent.run": self._manifest["run"] or "", "strategy": self._strategy})
-            with seeded(local.config.seed):
+            with seeded(local.config.seed), threads_for(local):
                 fine_tune = self._strategy == "fine-tune"
                 fitted, recipe, results = fit(
                     self._plan, site, self._parent, self._manifest, fine_tune, run.log

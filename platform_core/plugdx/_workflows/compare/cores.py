@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import cloudpickle
 import loky
 import torch
-from threadpoolctl import threadpool_limits
 
+from ..._fitting.threads import using_threads
 from ..._plugins.lookup import registry
 
 _Result = TypeVar("_Result")
@@ -37,6 +37,7 @@ def shared_out(
     """
     cores = min(loky.cpu_count(), torch.get_num_threads()) if jobs is None else jobs
     processes = min(cores, count)
+    # As many in every process, so that a result does not depend on where it was worked out.
     threads = max(torch.get_num_threads() // processes, 1)
     waiting = deque(range(count))
     done: list[Future[tuple[_Result, _Warnings] | None]] = [Future() for _ in waiting]
@@ -56,7 +57,7 @@ def shared_out(
             with suppress(IndexError):
                 done[waiting.popleft()].set_result(None)
             if (found := done[number].result()) is None:
-                with _using(threads):
+                with using_threads(threads):
                     result = task(number)
             else:
                 result, raised = found
@@ -73,18 +74,6 @@ def shared_out(
         yield results()
 
 
-@contextmanager
-def _using(threads: int) -> Iterator[None]:
-    """As many in every process, so that a result does not depend on where it was worked out."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with threadpool_limits(threads):
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
 def _pickled(task: Callable[[int], object], threads: int) -> bytes | None:
     """A class that was registered from a notebook travels whole."""
     with suppress(Exception):
@@ -99,6 +88,6 @@ def _receive(pickled: bytes) -> None:
 
 
 def _run(number: int) -> tuple[object, _Warnings]:
-    with warnings.catch_warnings(record=True) as raised, _using(_received["threads"]):
+    with warnings.catch_warnings(record=True) as raised, using_threads(_received["threads"]):
         result = _received["task"](number)
     return result, [(str(warning.message), warning.category) for warning in raised]
