@@ -5,7 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, compress, islice, pairwise, repeat
+from operator import and_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,10 +47,9 @@ def _has_letter(token: str) -> bool:
 def terms(read: Sequence[str], text: TextEntry) -> list[str]:
     """Every occurrence of a ``word``, a ``pair of words``, and a ``#<frag`` of a word."""
     worded = list(map(is_word, read))
-    found = words = [token for token, keep in zip(read, worded, strict=True) if keep]
+    found = words = list(compress(read, worded))
     if text["pairs"]:
-        pairs = zip(pairwise(read), pairwise(worded), strict=True)
-        found = found + [f"{a} {b}" for (a, b), both in pairs if both == (True, True)]
+        found = [*found, *map(" ".join, compress(pairwise(read), map(and_, worded, worded[1:])))]
     if size := text["fragments"]:
         found = [*found, *chain.from_iterable(map(_fragments, words, repeat(size)))]
     return found
