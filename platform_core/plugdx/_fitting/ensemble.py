@@ -191,7 +191,7 @@ def split(
     config: Config, setting: Setting, train: Records, valid: Records | None
 ) -> tuple[Examples, list[Fold]]:
     """All training examples, and for each fold those to learn from and those held out."""
-    device = _device(config.device)
+    device = device_for(config.device)
     examples = Examples.of(train, setting, device)
     if valid is not None:
         return examples, [Fold(examples, Examples.of(valid, setting, device))] * config.folds
@@ -208,7 +208,7 @@ def split(
     ]
 
 
-def _device(asked: str) -> torch.device:
+def device_for(asked: str) -> torch.device:
     if asked == "gpu" and not torch.cuda.is_available():
         raise UserError("'device' is gpu, but torch finds no CUDA device")
     return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")

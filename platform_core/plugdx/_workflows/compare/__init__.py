@@ -1,15 +1,18 @@
 """``compare``: configs and baselines on the same splits."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from pandas import DataFrame
-from tqdm import tqdm
+from tqdm import trange
+
+from plugdx_runtime.internal import Keys
 
 from ..._config.file import ConfigSource
+from ..._fitting.ensemble import device_for
 from ..._records.records import Records
 from ..._statistics.bootstrap import scores_with_intervals
 from ..._statistics.coverage import record_errors, risk_coverage
@@ -20,10 +23,19 @@ from ..._tracking import Run
 from ..reports import check_writable, render, strict_json, write_files
 from .baselines import BASELINES
 from .candidates import Candidate, read_candidates
+from .cores import shared_out
 from .protocol import Split, leaving_out, repeated_folds
 from .table import SCORES, as_frame, draw_differences, summarised, verdict
 
-_Predict = Callable[[Records, Records | None, Records], Scored]
+_Scores = dict[str, float | None]
+
+
+class _Model(NamedTuple):
+    name: str
+    #: Whose records it reads.
+    source: Candidate
+    predict: Callable[[Records, Records | None, Records], Scored]
+    settings: Keys
 
 
 def compare(
@@ -60,19 +72,21 @@ def compare(
         plan = leaving_out(first.records, leave_out, *first.groups(first.data.train, leave_out))
     else:
         plan = repeated_folds(first.records, splits, config.seed)
+    models = [_Model(x.name, x, x.predict, x.recipe.stored) for x in candidates]
+    for name, baseline in BASELINES[config.pipeline].items() if baselines else ():
+        predict = partial(baseline.predict, first.data.schema, config)
+        models.append(_Model(f"{name} (baseline)", first, predict, {"baseline": name}))
+    tasks = [partial(_scores, model, split, leave_out) for model in models for split in plan]
+    on_gpu = any(device_for(x.recipe.config.device).type != "cpu" for x in candidates)
     results = {}
-    with Run(config.experiment, f"compare {out.name}") as parent:
-
-        def measure(name: str, source: Candidate, predict: _Predict, settings: Any) -> None:
-            with Run(config.experiment, name, parent) as run:
-                run.describe(settings, source.records.digest)
-                results[name] = _measured(source, predict, plan, leave_out, run, name)
-
-        for candidate in candidates:
-            measure(candidate.name, candidate, candidate.predict, candidate.recipe.stored)
-        for name, baseline in BASELINES[config.pipeline].items() if baselines else ():
-            predict = partial(baseline.predict, first.data.schema, config)
-            measure(f"{name} (baseline)", first, predict, {"baseline": name})
+    with (
+        Run(config.experiment, f"compare {out.name}") as parent,
+        shared_out(tasks, alone=on_gpu) as scores,
+    ):
+        for model in models:
+            with Run(config.experiment, model.name, parent) as run:
+                run.describe(model.settings, model.source.records.digest)
+                results[model.name] = _logged(scores, len(plan), run, model.name)
         main = "top1" if first.data.schema.exclusive else first.recipe.pipeline.main_score
         metrics = {
             "verdict": verdict(results, plan, main),
@@ -94,26 +108,20 @@ def compare(
     return table
 
 
-def _measured(
-    source: Candidate,
-    predict: _Predict,
-    plan: Sequence[Split],
-    column: str | None,
-    run: Run,
-    name: str,
-) -> DataFrame:
-    """One model's scores, with a row for each split."""
+def _logged(scores: Iterator[_Scores], splits: int, run: Run, name: str) -> DataFrame:
+    """The next model's scores, with a row for each split."""
     rows = []
-    for step, split in enumerate(tqdm(plan, name, unit="split", leave=False, disable=None)):
-        train, valid, test = source.parts(split, column)
-        rows.append(_scores(test, predict(train, valid, test)))
+    for step in trange(splits, desc=name, unit="split", leave=False, disable=None):
+        rows.append(next(scores))
         run.log({f"split/{key}": value for key, value in rows[-1].items()}, step)
     results = DataFrame(rows, dtype=float)
     run.log({str(key): value for key, value in results.mean().items()})
     return results
 
 
-def _scores(test: Records, scored: Scored) -> dict[str, float | None]:
+def _scores(model: _Model, split: Split, column: str | None) -> _Scores:
+    train, valid, test = model.source.parts(split, column)
+    scored = model.predict(train, valid, test)
     found = scores_with_intervals(scored, test.patients, resamples=0)
     curve = risk_coverage(scored.risk, record_errors(scored))
     found["aurc"] = float(curve.mean()) if len(curve) else None

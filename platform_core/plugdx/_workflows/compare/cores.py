@@ -1,10 +1,10 @@
-"""Shares numbered tasks between this process and others, one for each further core."""
+"""Shares tasks between this process and others, one for each further core."""
 
 import os
 import sys
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -21,25 +21,24 @@ from ..._plugins.lookup import registry
 _Result = TypeVar("_Result")
 _Warnings = list[tuple[str, type[Warning]]]
 
-#: In a worker: the task, and the threads that it may use.
+#: In a worker: the tasks, and the threads that it may use.
 _received: dict[str, Any] = {}
 
 
 @contextmanager
 def shared_out(
-    task: Callable[[int], _Result], count: int, jobs: int | None
+    tasks: Sequence[Callable[[], _Result]], alone: bool = False
 ) -> Iterator[Iterator[_Result]]:
-    """``task(0)``, ``task(1)`` and so on, in order. ``jobs`` is the most processes, or all cores.
+    """Their results in order, worked out on as many cores as torch may use.
 
     This process works from the front and the others from the back, so a short list never waits for
     them to start. Whatever another process cannot do is done here: an error is then raised as it
     would be without them, and a task that cannot be pickled still runs.
     """
-    cores = min(loky.cpu_count(), torch.get_num_threads()) if jobs is None else jobs
-    processes = min(cores, count)
+    processes = 1 if alone else min(loky.cpu_count(), torch.get_num_threads(), len(tasks))
     # As many in every process, so that a result does not depend on where it was worked out.
     threads = max(torch.get_num_threads() // processes, 1)
-    waiting = deque(range(count))
+    waiting = deque(range(len(tasks)))
     done: list[Future[tuple[_Result, _Warnings] | None]] = [Future() for _ in waiting]
 
     def serve(worker: Any, pickled: bytes) -> None:
@@ -53,12 +52,12 @@ def shared_out(
                     done[number].set_result(result)
 
     def results() -> Iterator[_Result]:
-        for number in range(count):
+        for number, task in enumerate(tasks):
             with suppress(IndexError):
                 done[waiting.popleft()].set_result(None)
             if (found := done[number].result()) is None:
                 with using_threads(threads):
-                    result = task(number)
+                    result = task()
             else:
                 result, raised = found
                 for message, kind in raised:
@@ -66,7 +65,7 @@ def shared_out(
             yield result
 
     with ExitStack() as stack:
-        if processes > 1 and (pickled := _pickled(task, threads)):
+        if processes > 1 and (pickled := _pickled(tasks, threads)):
             for _ in range(processes - 1):
                 worker = loky.ProcessPoolExecutor(1)
                 stack.callback(worker.shutdown, kill_workers=True)
@@ -74,20 +73,20 @@ def shared_out(
         yield results()
 
 
-def _pickled(task: Callable[[int], object], threads: int) -> bytes | None:
+def _pickled(tasks: Sequence[Callable[[], object]], threads: int) -> bytes | None:
     """A class that was registered from a notebook travels whole."""
     with suppress(Exception):
-        pickled: bytes = cloudpickle.dumps((task, threads, registry().entries))
+        pickled: bytes = cloudpickle.dumps((tasks, threads, registry().entries))
         return pickled
     return None
 
 
 def _receive(pickled: bytes) -> None:
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 - no progress bars, for as long as it lives
-    _received["task"], _received["threads"], registry().entries = cloudpickle.loads(pickled)
+    _received["tasks"], _received["threads"], registry().entries = cloudpickle.loads(pickled)
 
 
 def _run(number: int) -> tuple[object, _Warnings]:
     with warnings.catch_warnings(record=True) as raised, using_threads(_received["threads"]):
-        result = _received["task"](number)
+        result = _received["tasks"][number]()
     return result, [(str(warning.message), warning.category) for warning in raised]

@@ -35,6 +35,13 @@ def test_configs_share_their_splits_so_a_twin_differs_by_nothing(compared):
     assert table.loc["<blind>", "auroc_low"] < table.loc["<blind>", "auroc_high"] < 0
 
 
+def test_the_verdict_claims_no_winner_between_twins(compared):
+    table, out = compared
+    assert table.attrs["verdict"].startswith("No model clearly wins")
+    assert "<blind>" not in table.attrs["verdict"]
+    assert "No model clearly wins" in (out / "report.html").read_text(encoding="utf-8")
+
+
 def test_the_baselines_are_strong_and_calibrated(compared):
     baselines = compared[0].filter(like="baseline", axis=0)
     assert list(baselines.index) == [
