@@ -20,6 +20,13 @@ class Decision:
         """``[..., label]``: each label's part of what is still unknown, in nats."""
         return _surprise(probabilities) + _surprise(1 - probabilities)
 
+    def uncertainty(self, probabilities: NDArray[Any]) -> float:
+        """What a question's gain is set against, for one record.
+
+        A question tells about few of many labels, so their plain sum would make none worth asking.
+        """
+        return float(np.linalg.norm(self.entropy(probabilities)))
+
 
 class OneDiagnosis(Decision):
     """Exactly one label is right, and the probabilities sum to 1."""
@@ -31,6 +38,9 @@ class OneDiagnosis(Decision):
 
     def entropy(self, probabilities: NDArray[Any]) -> NDArray[np.float64]:
         return _surprise(probabilities)
+
+    def uncertainty(self, probabilities: NDArray[Any]) -> float:
+        return float(self.entropy(probabilities).sum())
 
 
 def _surprise(chances: NDArray[Any]) -> NDArray[np.float64]:

@@ -36,7 +36,7 @@ class Planner:
         self.offering = Offering(coder)
         before, _ = engine.score(engine.code({}, 1))
         share = engine.description["schema"].get("min_gain", MIN_GAIN)
-        self._least = share * engine.decision.entropy(before).sum()
+        self._least = share * engine.decision.uncertainty(before)
 
     def plan(self, coded: Coded, closed: NDArray[Any], costs: Mapping[str, float] = {}) -> Plan:
         """``closed [record, question]`` marks what has been answered or skipped."""

@@ -29,7 +29,9 @@ export async function plan(model, record, skipped = new Set()) {
         : gains.get(q.name) / q.cost;
   offered.sort((one, other) => priority(other) - priority(one));
   const [before] = await model.score([coder.code(new Map())]);
-  const least = (description.schema.min_gain ?? MIN_GAIN) * sum(entropy(model, before));
+  const unknown = entropy(model, before);
+  const uncertainty = description.schema.exclusive ? sum(unknown) : Math.hypot(...unknown);
+  const least = (description.schema.min_gain ?? MIN_GAIN) * uncertainty;
   // With no usable answer there is no result to stop at.
   const done = !offered.length || (coded.usable && priority(offered[0]) < least);
   return { questions: offered.flatMap(open), gains, done };
