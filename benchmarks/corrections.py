@@ -19,6 +19,7 @@ from plugdx_runtime.internal import Keys
 HIV = "B20"
 MENTIONED = r"\bHIV|immunodeficiency virus"
 DENIED = rf"(?:{MENTIONED})[^.]*negative|negative[^.]*(?:{MENTIONED})"
+LATER = " A year later, HIV infection was diagnosed."
 CORRECTED, SITE, CERTIFYING = 13, 60, 100
 
 
@@ -61,6 +62,7 @@ def hiv(data: Path, scratch: Path) -> Iterator[list[object]]:
         "New notes that deny it": notes[denies & new].drop(corrected.index),
         "Training notes that deny it": notes[denies & ~new],
         "Coded notes that do not deny it": notes[mentions & ~denies & coded],
+        "Corrected notes, with a later diagnosis": corrected.assign(text=corrected.text + LATER),
     }
     yield ["Model", *(f"{name} ({len(group)})" for name, group in groups.items())]
     yield ["As deployed", *(given(model, group).sum() for group in groups.values())]

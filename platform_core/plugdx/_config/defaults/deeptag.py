@@ -40,11 +40,11 @@ _CORRECTOR: Keys = {
     "encoder": {"type": "terms", "weighting": "presence", "pairs": 0, "fragments": 0, "opening": 0},
     "decoder": {
         "type": "nb_svm",
-        "cost": 1,
+        "cost": 300,  # high, as one word must part a long note from its contrast
         "smoothing": 1,
-        "power": 2,
+        "power": 0.5,
         "against": 1,
-        "floor": 0.5,
+        "floor": 0,
     },
 }
 
