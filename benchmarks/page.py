@@ -12,10 +12,10 @@ import numpy as np
 from _data import load_table
 from _notes import Corpus
 from _sections import run
+from _timing import PLUGDX, command
 from playwright.sync_api import Page, sync_playwright
 
 import plugdx
-from plugdx._cli import main
 from plugdx._cli._loopback import LoopbackServer
 
 WORDS = 2000
@@ -38,7 +38,7 @@ ENDINGS = """async (records) => {
 @contextmanager
 def opened(folder: Path) -> Iterator[Page]:
     site = folder.with_name(f"{folder.name}-site")
-    assert not main(["export", str(folder), "--format=web", f"--out={site}"])
+    command(PLUGDX, "export", folder, "--format=web", f"--out={site}")()
     with LoopbackServer(site, 0) as server, sync_playwright() as playwright:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -55,7 +55,10 @@ def endings(data: Path, scratch: Path) -> Iterator[str | list[object]]:
     table = load_table(data, "epoct")
     train, test = next(table.folds())
     model = plugdx.train(table.config(train, scratch), scratch / "epoct")
-    records = [row.dropna().astype(str).to_dict() for _, row in test[table.questions].iterrows()]
+    answers = test[table.questions]
+    offered = {x: answers[x].where(answers[x].isin(train[x])) for x in table.categorical}
+    rows = answers.assign(**offered).iterrows()
+    records = [row.dropna().map("{:g}".format).to_dict() for _, row in rows]
     with opened(model.folder) as page:
         headings, states, groups = zip(*page.evaluate(ENDINGS, records), strict=True)
     yield ["Heading", f"Share of {len(test):,} children"]
