@@ -91,7 +91,7 @@ class Engine:
             raise UserError(
                 "predict takes a list of dicts. For a DataFrame or a file, use plugdx.load"
             )
-        columns = self.columns(self.arranged(records), strict)
+        columns = self.columns(records, strict)
         output = self.predictions(self.code(columns, len(records)), columns, top)
         if (name := self.description["schema"]["id"]) and name in columns:
             output = {self.id_output(name): columns[name], **output}
@@ -116,7 +116,7 @@ class Engine:
 
     def columns(self, records: Sequence[Record], strict: bool) -> dict[str, Column]:
         columns: dict[str, Column] = {}
-        unknown = []
+        records, unknown = self.arranged(records), []
         for key in dict.fromkeys(key for record in records for key in record):
             name = self._names.get(_cells.fold(str(key)))
             if name is None:
