@@ -18,6 +18,19 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 #: From records to probabilities ``[record, label]``.
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
+TREES = LGBMClassifier(
+    n_estimators=250,
+    learning_rate=0.025,
+    num_leaves=7,
+    min_child_samples=10,
+    colsample_bytree=0.7,
+    subsample=0.8,
+    subsample_freq=1,
+    n_jobs=1,
+    random_state=0,
+    verbose=-1,
+)
+
 
 def lightgbm(table: Table, train: pd.DataFrame, native: bool = False) -> Predict:
     """Categories that are coded as numbers stay numbers unless ``native``: either may do better."""
@@ -31,19 +44,7 @@ def lightgbm(table: Table, train: pd.DataFrame, native: bool = False) -> Predict
         }
         return records[table.questions].assign(**seen).astype(kinds)
 
-    model = LGBMClassifier(
-        n_estimators=250,
-        learning_rate=0.025,
-        num_leaves=7,
-        min_child_samples=10,
-        colsample_bytree=0.7,
-        subsample=0.8,
-        subsample_freq=1,
-        n_jobs=1,
-        random_state=0,
-        verbose=-1,
-    )
-    return _for_each_label(model, code, table, train)
+    return _for_each_label(TREES, code, table, train)
 
 
 def logistic_regression(table: Table, train: pd.DataFrame) -> Predict:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _peers import TREES
 from _sections import run
-from lightgbm import LGBMClassifier
 from scipy.special import log_softmax
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import log_loss, top_k_accuracy_score
 from sklearn.model_selection import cross_val_predict
@@ -89,19 +90,7 @@ def peers(train: pd.DataFrame, truth: pd.Series, test: pd.DataFrame) -> dict[str
     coded = pd.get_dummies(pd.concat([train, test]), dtype=float)
     numbers = list(train.select_dtypes("number"))
     own, others = coded[: len(train)].to_numpy(), coded[len(train) :].to_numpy()
-    trees = LGBMClassifier(
-        n_estimators=250,
-        learning_rate=0.025,
-        num_leaves=7,
-        min_child_samples=10,
-        colsample_bytree=0.7,
-        subsample=0.8,
-        subsample_freq=1,
-        n_jobs=1,
-        random_state=0,
-        verbose=-1,
-    )
-    found = {"LightGBM": trees.fit(own, truth).predict_proba(others)}
+    found = {"LightGBM": clone(TREES).fit(own, truth).predict_proba(others)}
     if numbers:
         coded[numbers] = StandardScaler().fit(train[numbers]).transform(coded[numbers])
     flat = coded.fillna(0).to_numpy()

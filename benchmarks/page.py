@@ -55,10 +55,13 @@ def endings(data: Path, scratch: Path) -> Iterator[str | list[object]]:
     table = load_table(data, "epoct")
     train, test = next(table.folds())
     model = plugdx.train(table.config(train, scratch), scratch / "epoct")
-    answers = test[table.questions]
-    offered = {x: answers[x].where(answers[x].isin(train[x])) for x in table.categorical}
-    rows = answers.assign(**offered).iterrows()
-    records = [row.dropna().map("{:g}".format).to_dict() for _, row in rows]
+    buttons = {
+        q["name"]: test[q["name"]].map({float(x): x for x in q["categories"]})
+        for q in model.manifest["schema"]["questions"]
+        if q["categories"]
+    }
+    rows = test[table.questions].assign(**buttons).iterrows()
+    records = [row.dropna().astype(str).to_dict() for _, row in rows]
     with opened(model.folder) as page:
         headings, states, groups = zip(*page.evaluate(ENDINGS, records), strict=True)
     yield ["Heading", f"Share of {len(test):,} children"]
