@@ -1,19 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/spark
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt $(PIP_FLAGS)
+# A third process works while the others wait for a browser or a server.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder --ignore tests/spark
 LOWEST ?= .venv-lowest
 TESTS ?= tests --ignore tests/spark
 
 export ORT_DISABLE_TELEMETRY := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: demo test test-fast test-lowest lint docs test-spark benchmark
+.PHONY: demo test pytest test-fast test-lowest lint docs test-spark benchmark
 
 demo: .venv/installed
 	$(BIN)/plugdx demo
 
-test: lint
+test: lint pytest
+
+pytest: .venv/installed-dev
 	$(PYTEST)
 
 test-fast: .venv/installed-dev

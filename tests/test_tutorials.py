@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -42,12 +43,27 @@ def test_the_demo_shows_a_consultation_and_a_coded_note_and_tracks_both(demo, sh
     assert "mlflow.db" in shell("ls")
 
 
+def test_the_wheel_holds_every_template_and_page(shell):
+    installed = Path(shell("echo $PYTHONPATH").strip())
+    for root in (ROOT / name for name in ("platform_core", "plugins", "exporters")):
+        files = [x for x in root.rglob("*.*") if x.is_file() and x.suffix != ".pyc"]
+        assert [x for x in files if not (installed / x.relative_to(root)).is_file()] == []
+
+
+@pytest.mark.filterwarnings("ignore::plugdx.DataWarning")
 @pytest.mark.parametrize("page", ["questionnaires.md", "consultations.md", "notes.md"])
-def test_a_tutorial_s_commands_and_code_run(demo, shell, page):
+def test_a_tutorial_s_commands_and_code_run(demo, shell, page, cli, monkeypatch):
+    """Commands run in this process, which spares each of them seconds of imports."""
+    monkeypatch.chdir(folder := shell("pwd").strip())
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    commands = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    commands = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines()
     assert commands
-    for block in commands:
-        shell(block)
+    for command in commands:
+        if command.startswith("plugdx "):
+            status, _, errors = cli(*shlex.split(command)[1:])
+            assert status == 0, errors
+        else:
+            shell(command)
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     shell(f"python - <<'END_OF_CODE'\n{code}\nEND_OF_CODE")

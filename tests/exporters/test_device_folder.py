@@ -81,9 +81,9 @@ def test_an_export_runs_by_itself_in_a_fresh_environment(exports, tmp_path, pins
         pytest.skip("onnxruntime 1.17 has no build for this Python")
     venv.create(tmp_path / "device")
     python = tmp_path / "device" / ("Scripts" if os.name == "nt" else "bin") / "python"
-    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet"]
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-compile"]
     needs = ["-r", exports["terms", False] / "requirements.txt"]
-    subprocess.run([*pip, *needs, *pins, *["--no-compile"] * bool(pins)], check=True)
+    subprocess.run([*pip, *needs, *pins], check=True)
     assert size(tmp_path / "device") + size(exports["terms", False]) < 250e6
 
     for name, int8 in [("modn", False), ("terms", True), ("lstm", True)]:

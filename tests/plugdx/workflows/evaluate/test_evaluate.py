@@ -57,11 +57,15 @@ def test_the_metrics_are_those_of_the_models_predictions(report, modn_model, vis
     assert metrics["warnings"] == []
 
 
-def test_scores_rise_from_chance_to_the_full_ones_as_questions_are_asked(report):
+def test_scores_rise_from_chance_to_the_full_ones_as_questions_are_asked(
+    report, modn_model, visits
+):
     metrics = strictly(report / "metrics.json")
     telling, random = (metrics["questions_asked"][o]["auroc"] for o in ("telling_first", "random"))
     assert telling[0] == random[0] == 0.5
-    assert [telling[-1], random[-1]] == pytest.approx([metrics["auroc"]] * 2, abs=0.01)
+    whole = modn_model.predict(visits, gaps="ignored").filter(regex="^p_")
+    full = roc_auc_score(visits[modn_model.labels], whole)
+    assert [telling[-1], random[-1]] == pytest.approx([full] * 2, abs=1e-4)
     assert telling[2] > random[2] + 0.03
 
 
