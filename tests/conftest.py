@@ -85,6 +85,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_tutorials.py")
 
 
+QUICK = {"folds": 2, "training": {"min_steps": 60}}
 FINDINGS = {
     "effusion": "pleural effusion",
     "fracture": "femoral fracture",
@@ -172,7 +173,7 @@ def modn_config(tmp_path_factory):
     path = tmp_path_factory.mktemp("visits") / "visits.csv"
     _visits(400).to_csv(path, index=False)
     data = {"type": "table", "train": str(path), "id": "child", "targets": ["dx_*"]}
-    return {"pipeline": "modn", "data": {**data, "exclude": ["site"]}, "folds": 2}
+    return {"pipeline": "modn", "data": {**data, "exclude": ["site"]}, **QUICK}
 
 
 @pytest.fixture(scope="session")
@@ -180,7 +181,7 @@ def diagnosis_config(tmp_path_factory):
     path = tmp_path_factory.mktemp("cases") / "cases.csv"
     _cases(400).to_csv(path, index=False)
     data = {"type": "table", "train": str(path), "id": "child", "diagnosis": "cause"}
-    return {"pipeline": "modn", "data": data, "folds": 2}
+    return {"pipeline": "modn", "data": data, **QUICK}
 
 
 @pytest.fixture(scope="session")

@@ -43,13 +43,14 @@ def test_the_parameters_are_the_config_s_keys():
 
 
 def test_it_is_the_model_that_train_gives_and_leaves_nothing_behind(
-    modn_model, make_visits, tmp_path, monkeypatch
+    modn_model, modn_config, make_visits, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     visits, later = make_visits(400), make_visits(30, seed=1)
     inputs = [*QUESTIONS, "noise"]
-    classifier = MoDNClassifier(folds=2).fit(visits[inputs], visits.filter(like="dx_"))
+    classifier = MoDNClassifier(folds=2, training=modn_config["training"])
+    classifier.fit(visits[inputs], visits.filter(like="dx_"))
     expected = modn_model.predict(later).filter(like="p_dx")
     np.testing.assert_allclose(classifier.predict_proba(later[inputs]), expected, atol=1e-4)
     assert not list(tmp_path.iterdir())
