@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -78,10 +79,8 @@ class Consultation:
         """
         cells = self._asking.cells(question, value)
         given = {n: cell for n, cell in (self._given | cells).items() if _cells.spell(cell)}
-        coded, entries = (
-            self._code(given),
-            {n: self._coder.questions[self._owners[n]] for n in cells},
-        )
+        coded = self._recode(given, cells.keys())
+        entries = {name: self._coder.questions[self._owners[name]] for name in cells}
         for name, entry in entries.items():
             if reason := refusal(entry, cells[name]):
                 raise UserError(f"'{name}': the value {reason}")
@@ -239,6 +238,14 @@ class Consultation:
 
     def _is_open(self, column: str) -> bool:
         return column not in self._answers and column not in self._skipped
+
+    def _recode(self, given: Record, changed: Set[str]) -> Coded:
+        """Only the changed answers are read again, where no other can depend on them."""
+        if not (self._coder.branching or self._coder.texts or self._coded.flags):
+            new = self._code({name: given[name] for name in changed if name in given})
+            own = [answer.name in changed for answer in self._coder.answers]
+            return replace(new, answers=np.where(own, new.answers, self._coded.answers))
+        return self._code(given)
 
     def _code(self, given: Record) -> Coded:
         columns = {name: np.array([value], object) for name, value in given.items()}
