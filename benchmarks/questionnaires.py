@@ -25,7 +25,7 @@ PEERS = {
     "Logistic regression": _peers.logistic_regression,
     "Random forest": _peers.random_forest,
 }
-LARGE = 10_000  # rows, from which a forest or an EBM takes minutes for each fold
+LARGE = 10_000  # rows, from which a forest takes minutes for each fold
 THINNED_COPIES = 4
 READINGS = "informative", "ignored"
 _models: dict[str, plugdx.Model] = {}
@@ -95,13 +95,12 @@ def other_tables(data: Path, scratch: Path) -> Rows:
 
 
 def ebm(data: Path, scratch: Path) -> Rows:
-    """Mean AUROC on the first fold alone, since an EBM takes minutes for each."""
+    """Mean AUROC on the first fold of the smaller tables. An EBM takes minutes for each label."""
     yield ["Table", "plugdx", "EBM"]
-    for table in (load_table(data, name) for name in TABLES):
-        if len(table.frame) <= LARGE:
-            model, train, test = next(folds(table, scratch))
-            fitted = predictor(model, table), _peers.ebm(table, train)
-            yield from means({table.name: [[auroc(test[table.targets], p(test)) for p in fitted]]})
+    for table in (load_table(data, name) for name in ("epoct", "heart_disease")):
+        model, train, test = next(folds(table, scratch))
+        fitted = predictor(model, table), _peers.ebm(table, train)
+        yield from means({table.name: [[auroc(test[table.targets], p(test)) for p in fitted]]})
 
 
 def paper(data: Path, scratch: Path) -> Rows:
