@@ -33,11 +33,11 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [platform_core, registry]
+          paths: [platform_core, plugins, registry]
           options:
             allow_inspection: false  # reading the source is enough, and imports no torch
             extensions: ["docs/rendering.py:FencedExamples"]
-            preload_modules: [plugdx, plugdx_runtime]
+            preload_modules: [plugdx, plugdx_plugins, plugdx_registry, plugdx_runtime]
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             docstring_section_style: list
             filters: ["!^_"]
@@ -86,6 +86,7 @@ nav:
           - Monitoring: monitoring.md
           - Promoting and rolling back: lifecycle.md
       - New inputs and outcomes: extending.md
+      - New commands: command-plugins.md
   - Methods:
       - The default models: methods.md
       - The published models: papers.md

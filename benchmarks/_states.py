@@ -7,6 +7,7 @@ import torch
 import plugdx
 from plugdx._network.examples import Examples
 from plugdx._network.storage import load_network
+from plugdx.records import read_records
 
 _CHILDREN = 400
 
@@ -50,7 +51,7 @@ def idempotence_error(model: plugdx.Model, test: pd.DataFrame) -> float:
     The exported graph keeps its state to itself, so this reads the model's weights.
     """
     network = load_network(model.folder, model.manifest)
-    records = model._stored.records(model._stored.read(test, {}))
+    records = read_records(model._stored.read(test, {}), model._stored.schema)
     examples = Examples.of(records, network.setting, torch.device("cpu"))
     inputs, _ = examples.batch(examples.rows)
     trace = network.members[0].eval().trace(inputs, {"repeated"})

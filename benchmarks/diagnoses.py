@@ -19,10 +19,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import plugdx
 from plugdx._model.model import open_model
-from plugdx._model.scoring import predict_records
+from plugdx._model.replay import Mask, Replay
 from plugdx._records.outcomes import outcome_of
-from plugdx._workflows.replay import Mask, Replay
 from plugdx.outcomes import Outcome
+from plugdx.records import read_records
 
 Row = list[object]
 
@@ -62,29 +62,29 @@ def few_questions(data: Path, scratch: Path) -> Iterator[Row]:
     yield ["Data", "Order", *LENGTHS, "At `done`", "Questions asked", "Whole record"]
     for name, keys in SETS.items():
         model = open_model(trained(data / name, scratch))
-        table, order = model.read(data / name / "test.csv.gz", {}), model.engine.coder.order
-        replay = Replay(model.engine.reading("ignored"), model.records(table))
+        table = model.read(data / name / "test.csv.gz", {})
+        replay = Replay(model.reading_gaps("ignored"), read_records(table, model.schema))
         given = replay.nothing
         if "self_report" in table.columns:
             reports = [(report or "").split("|") for report in table.texts("self_report")]
-            given = np.array([np.isin(order, own) for own in reports])
+            given = np.array([np.isin(replay.questions, own) for own in reports])
 
         outcome = outcome_of(model.schema)
 
         def top1(asked: Mask, replay: Replay = replay, outcome: Outcome = outcome) -> str:
-            scores = outcome.scores(predict_records(replay.engine, replay.answering(asked)))
+            scores = outcome.scores(replay.model.scored(replay.answering(asked)))
             return f"{scores['top1']:.3f}"
 
         stopped = replay.until_done(given)
-        whole = outcome.scores(predict_records(model.engine, replay.records))["top1"]
+        whole = outcome.scores(model.scored(replay.records))["top1"]
         ending = [top1(stopped), f"{(stopped & ~given).sum(axis=1).mean():.1f}", f"{whole:.3f}"]
         for way in ("suggested", "random"):
             steps = list(islice(replay.steps(way, given), max(LENGTHS) + 1))
             yield [name, way, *(top1(steps[count]) for count in LENGTHS), *ending]
             ending = ["", "", ""]
         if not given.any():
-            best, peer = best_fixed_order(data / name, keys["diagnosis"], order)
-            masks = (given | np.isin(order, best[:count]) for count in LENGTHS)
+            best, peer = best_fixed_order(data / name, keys["diagnosis"], replay.questions)
+            masks = (given | np.isin(replay.questions, best[:count]) for count in LENGTHS)
             yield [name, "best fixed", *map(top1, masks), *ending]
             yield [name, "best fixed, with a logistic regression for each length", *peer, *ending]
 

@@ -21,12 +21,8 @@ from sksurv.metrics import concordance_index_censored
 
 import plugdx
 from plugdx._config.file import read_config
-from plugdx._workflows.federate.coordinator import coordinate
-from plugdx._workflows.federate.messages import Message
-from plugdx._workflows.federate.results import write_federated
-from plugdx._workflows.federate.rounds import Rounds
-from plugdx._workflows.federate.settings import MOST_ROUNDS, OTHER_ROUNDS
-from plugdx._workflows.federate.site import Site
+from plugdx.training import Coordinator, Message, Rounds, Site
+from plugdx_plugins.commands.federate.settings import MOST_ROUNDS, OTHER_ROUNDS
 
 Frames = Mapping[str, pd.DataFrame]
 Rows = Iterator[Any]
@@ -43,9 +39,10 @@ def _federated(sites: Frames, data: Mapping[str, Any], scratch: Path) -> tuple[P
         return {x: joined[x].answer(Message.decoded(requests[x], "")).encoded() for x in joined}
 
     rounds = Rounds(joined, ask, scratch / "rounds", lambda _: None)
-    result = coordinate(rounds, read_config(_config("sites", data)), MOST_ROUNDS - OTHER_ROUNDS)
+    coordinator = Coordinator(read_config(_config("sites", data)), scratch / "joint")
+    joint = coordinator.train(rounds, MOST_ROUNDS - OTHER_ROUNDS)
     rounds.discard()
-    return write_federated(result, scratch / "joint", None).folder, rounds
+    return joint.model.folder, rounds
 
 
 def _compared(

@@ -15,7 +15,7 @@ from _sections import run
 import plugdx
 from plugdx._model.model import open_model
 from plugdx._model.predictor import StoredModel
-from plugdx._workflows.monitor import watched
+from plugdx_plugins.commands.monitor.flow import watched
 
 BATCHES, SIZE = 20, 200
 Change = Callable[[pd.Series], pd.Series | None]

@@ -16,7 +16,7 @@ from _timing import PLUGDX, command
 from playwright.sync_api import Page, sync_playwright
 
 import plugdx
-from plugdx._cli._loopback import LoopbackServer
+from plugdx_plugins.commands._loopback import LoopbackServer
 
 WORDS = 2000
 ENDINGS = """async (records) => {

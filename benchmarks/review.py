@@ -12,14 +12,14 @@ from _sections import run
 
 import plugdx
 from plugdx._model.model import open_model
-from plugdx._workflows.review.code_search import CodeSearch
-from plugdx._workflows.review.day import Day
-from plugdx._workflows.review.decisions import Decisions, codes
-from plugdx._workflows.review.file import reviewing
-from plugdx._workflows.review.order import screen
-from plugdx._workflows.review.results import Results
-from plugdx._workflows.review.session import Session
-from plugdx._workflows.skipping import Skipping
+from plugdx_plugins.commands.review.code_search import CodeSearch
+from plugdx_plugins.commands.review.day import Day
+from plugdx_plugins.commands.review.decisions import Decisions, codes
+from plugdx_plugins.commands.review.file import reviewing
+from plugdx_plugins.commands.review.order import screen
+from plugdx_plugins.commands.review.results import Results
+from plugdx_plugins.commands.review.session import Session
+from plugdx_plugins.commands.review.skipping import Skipping
 from plugdx_runtime.internal import Keys
 
 CODER, CERTIFYING, LARGE_DAY = "simulated", 100, 10_000

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from plugdx._cli import _parser
+from plugdx._cli._dispatch import whole_parser
 from plugdx._config import keys
 from plugdx._plugins.catalogue import load, select
-from plugdx._workflows.federate.settings import Coordination, Membership
 from plugdx.data import ReadOptions
+from plugdx_plugins.commands.federate.settings import Coordination, Membership
 
 PAGES = [Path(__file__).with_name(name) for name in ("commands.md", "config.md")]
 _TABLE = re.compile(r"(<!--generated:(\w+)-->\n).*?(<!--end-->)", re.DOTALL)
@@ -70,7 +70,7 @@ def _own(command: ArgumentParser) -> list[Action]:
 
 def _commands() -> str:
     sections, explained = [], set()
-    for command in _parsers(_parser()):
+    for command in _parsers(whole_parser()):
         needed = [action for action in _own(command) if action.required]
         lines = [f"## `{' '.join([command.prog, *map(_spelt, needed)])}`", "", command.description]
         optional = [action for action in _own(command) if not action.required]

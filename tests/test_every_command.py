@@ -19,13 +19,9 @@ from PIL import Image
 import plugdx
 import plugdx_runtime
 from plugdx import UserError
-from plugdx._cli import _parser
+from plugdx._cli import _dispatch
 from plugdx._config.file import read_config
-from plugdx._workflows.federate.coordinator import coordinate
-from plugdx._workflows.federate.messages import Message
-from plugdx._workflows.federate.results import write_federated
-from plugdx._workflows.federate.rounds import Rounds
-from plugdx._workflows.federate.site import Site
+from plugdx.training import Coordinator, Message, Rounds, Site
 
 pytestmark = pytest.mark.filterwarnings("ignore::plugdx.DataWarning")
 
@@ -170,8 +166,7 @@ class Run:
 
     def __call__(self, command, *arguments):
         """Runs a command on the model, and lets its refusal through."""
-        parsed = _parser().parse_args([command, *map(str, (self.model.folder, *arguments))])
-        parsed.run(parsed)
+        _dispatch.run([command, *map(str, (self.model.folder, *arguments))])
 
     @cached_property
     def expected(self):
@@ -319,10 +314,9 @@ def federate(run):
         }
 
     rounds = Rounds(sites, ask, run.folder / "rounds", len)
-    federated = coordinate(rounds, read_config(small | {"data": data}), 6)
+    federated = Coordinator(read_config(small | {"data": data}), run.out).train(rounds, 6)
     for said in federated.said.values():
         assert run.case.good(said["scores"]["site"][run.case.score])
-    write_federated(federated, run.out, None)
     assert plugdx.load(run.out).predict(run.data)[run.model.columns].notna().all(axis=None)
 
 

@@ -20,7 +20,8 @@ from plugdx.parts import Answers, Batch
 
 MODULES = (
     "plugdx plugdx_runtime plugdx.data plugdx.exporting plugdx.parts plugdx.sklearn plugdx.testing"
-    " plugdx.drawing plugdx.outcomes plugdx.inputs"
+    " plugdx.drawing plugdx.outcomes plugdx.inputs plugdx.commands plugdx.models"
+    " plugdx.records plugdx.drift plugdx.tracking plugdx.training"
 )
 
 

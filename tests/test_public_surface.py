@@ -16,7 +16,7 @@ import pytest
 from pydantic import BaseModel
 
 import plugdx
-from plugdx._cli import _parser
+from plugdx._cli._dispatch import whole_parser
 
 HERE = Path(__file__).parent
 RECORD = HERE / "public_surface.json"
@@ -57,7 +57,7 @@ def names():
 
 def flags(parser=None, command="plugdx"):
     found = {}
-    for action in (parser or _parser())._actions:
+    for action in (parser or whole_parser())._actions:
         if isinstance(action, argparse._SubParsersAction):
             for name, subcommand in action.choices.items():
                 found |= flags(subcommand, f"{command} {name}")

@@ -1,51 +1,21 @@
 """Clinical diagnosis models from plugins.
 
 ``train`` and ``load`` give a ``Model``. Plugin authors find their contracts in ``plugdx.parts``,
-``plugdx.data`` and ``plugdx.exporting``.
+``plugdx.data``, ``plugdx.inputs``, ``plugdx.outcomes``, ``plugdx.exporting`` and
+``plugdx.commands``.
 """
 
 import importlib
 import os
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from typing import Any
 
 # MLflow reports to its makers, and fetches a catalogue, unless these are set before its import.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 
-from plugdx_runtime import DataWarning, UserError
-
-if TYPE_CHECKING:
-    from ._model.model import Model, load
-    from ._plugins.lookup import register
-    from ._workflows.adapt import adapt
-    from ._workflows.amend import amend
-    from ._workflows.certify import certify
-    from ._workflows.compare import compare
-    from ._workflows.evaluate import evaluate
-    from ._workflows.monitor import monitor
-    from ._workflows.promote import promote
-    from ._workflows.registry import publish, rollback
-    from ._workflows.train import train
-    from ._workflows.update_codes import update_codes
-
-__all__ = [
-    "DataWarning",
-    "Model",
-    "UserError",
-    "adapt",
-    "amend",
-    "certify",
-    "compare",
-    "evaluate",
-    "load",
-    "monitor",
-    "promote",
-    "publish",
-    "register",
-    "rollback",
-    "train",
-    "update_codes",
-]
+from plugdx_runtime import DataWarning as DataWarning
+from plugdx_runtime import UserError as UserError
 
 # Imported on first use, so that predicting never pays for torch or MLflow.
 _MODULES = {
@@ -53,11 +23,7 @@ _MODULES = {
     "adapt": "_workflows.adapt",
     "amend": "_workflows.amend",
     "certify": "_workflows.certify",
-    "compare": "_workflows.compare",
-    "evaluate": "_workflows.evaluate",
     "load": "_model.model",
-    "monitor": "_workflows.monitor",
-    "promote": "_workflows.promote",
     "publish": "_workflows.registry",
     "register": "_plugins.lookup",
     "rollback": "_workflows.registry",
@@ -67,10 +33,21 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'plugdx' has no attribute '{name}'")
-    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+    """One of the core's functions, or else that of a command plugin."""
+    if name in _MODULES:
+        return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+    if name == "__all__":
+        return __dir__()
+    # A plugin may import a submodule while the registry is being built, so that asks no plugin.
+    if name.isidentifier() and name[0] != "_" and not find_spec(f"{__name__}.{name}"):
+        from ._plugins.catalogue import command_function
+
+        if function := command_function(name):
+            return function
+    raise AttributeError(f"module 'plugdx' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    from ._plugins.catalogue import function_names
+
+    return sorted({"DataWarning", "UserError", *_MODULES, *function_names()})

@@ -1,7 +1,7 @@
 """The contract of a dataset plugin, and the reader that it can use. Imports no torch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +10,16 @@ from pandas import DataFrame
 from plugdx_runtime.internal.cells import NOTHING, fold, unit_conversion, unit_name
 from plugdx_runtime.internal.manifest import Field, Layout, Tree
 
+from ._plugins.lookup import build_plugin
 from ._plugins.options import ConfigPath, Names, Options, Plugin
 from ._records.assigned import assign_codes, gather_codes
 from ._records.codes import Code, CodeList, Spellings, check_code_systems, read_codes
 from ._records.config_draft import Draft, InitRequest
-from ._records.corrections import latest_records
 from ._records.cues import read_cues
 from ._records.expressions import Functions, parse_expression
 from ._records.inputs import InputConfig
 from ._records.later import load_later
-from ._records.outcomes import target_columns
+from ._records.outcomes import set_up, target_columns
 from ._records.patients import find_patients
 from ._records.records import listed
 from ._records.rules import resolve_rules
@@ -31,10 +31,15 @@ from ._tables import (
     ReadOptions,
     Source,
     Table,
+    check_format,
     matching,
     read_answers,
     read_table,
     stack_tables,
+    stream_table,
+    table_of_rows,
+    write_files,
+    write_table,
 )
 
 __all__ = [
@@ -65,11 +70,12 @@ __all__ = [
     "assign_codes",
     "assign_spans",
     "check_code_systems",
+    "check_format",
     "find_patients",
     "fold",
     "gather_codes",
-    "latest_records",
     "listed",
+    "load_dataset",
     "matching",
     "parse_expression",
     "read_answers",
@@ -78,9 +84,13 @@ __all__ = [
     "read_table",
     "resolve_rules",
     "stack_tables",
+    "stream_table",
+    "table_of_rows",
     "target_columns",
     "unit_conversion",
     "unit_name",
+    "write_files",
+    "write_table",
 ]
 
 
@@ -188,3 +198,17 @@ class Dataset(Plugin):
         ['temp']
         """
         raise NotImplementedError
+
+
+def load_dataset(keys: Mapping[str, Any]) -> Data:
+    """What a config's ``data`` gives to training, with its outcome fitted to the records.
+
+    Args:
+        keys: The dataset's ``type`` and its options. Paths are relative to the working folder.
+
+    >>> keys = {"type": "table", "train": "visits.csv", "targets": "dx_*"}
+    >>> plugdx.data.load_dataset(keys).schema.labels
+    ('dx_malaria', 'dx_pneumonia')
+    """
+    data: Data = build_plugin("dataset", keys).load()
+    return replace(data, schema=set_up(data.schema, data.train))

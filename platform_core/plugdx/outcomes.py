@@ -6,6 +6,7 @@ from plugdx_runtime.internal.text import ABSENT as ABSENT_CONTEXTS
 from plugdx_runtime.internal.text import APART as CONTEXT_MARK
 
 from ._plugins.options import Options
+from ._records.outcomes import outcome_of
 from ._records.outcomes.contract import COVERAGE, Column, Outcome, Summary, Truth
 from ._records.outcomes.corrected import CorrectedNotes, RuleLearner
 from ._records.outcomes.promise import Evidence, Promise, Prover, fewest_records, in_words, percent
@@ -55,6 +56,7 @@ __all__ = [
     "fewest_records",
     "in_words",
     "logistic",
+    "outcome_of",
     "percent",
     "sure_labels",
 ]

@@ -5,7 +5,7 @@ No trial is longer than a statement, so the cost grows in line with the note. It
 the exported graph, so it serves every encoder and every blend of them.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple, TypedDict
 
@@ -69,13 +69,18 @@ class _Statement(NamedTuple):
         return {"start": start, "end": end, "text": self.note.text[start:end]}
 
 
-def evidence(engine: Engine, record: Record) -> dict[str, list[Span]]:
-    """For each assigned label its spans, strongest first."""
+def evidence(
+    engine: Engine, record: Record, wanted: Collection[str] | None = None
+) -> dict[str, list[Span]]:
+    """The spans of each wanted label, strongest first. By default those are the assigned ones."""
     engine.require_labels("evidence")
     if not engine.coder.texts:
         raise UserError("evidence shows the words behind a label, and this model reads no notes")
     columns = engine.columns([record], strict=False)
-    labels = np.flatnonzero(engine.assigned(engine.score(engine.code(columns, 1))[0])[0])
+    if wanted is None:
+        labels = np.flatnonzero(engine.assigned(engine.score(engine.code(columns, 1))[0])[0])
+    else:
+        labels = np.flatnonzero([label in wanted for label in engine.labels])
     if not len(labels):
         return {}
     notes = Notes(engine, columns)

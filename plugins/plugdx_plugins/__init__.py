@@ -1,4 +1,4 @@
-"""The built-in parts and datasets. Name them in a config; their modules are not for import."""
+"""The built-in plugins other than exporters. Their modules are not for import."""
 
 from plugdx_registry import Register, hookimpl
 
@@ -64,3 +64,17 @@ def plugdx_register(register: Register) -> None:
         register("dataset", name, f"{__name__}.datasets.forms.{name}:{name.title()}")
     register("dataset", "notes", f"{__name__}.datasets.notes:Notes")
     register("dataset", "table", f"{__name__}.datasets.table:Questionnaire")
+    for name in (
+        "compare",
+        "consult",
+        "demo",
+        "evaluate",
+        "federate",
+        "init",
+        "monitor",
+        "predict",
+        "promote",
+        "review",
+    ):
+        register("command", name, f"{__name__}.commands.{name}:{name.title()}")
+    register("command", "join", f"{__name__}.commands.federate.join:Join")

@@ -15,6 +15,7 @@ Kind = Literal[
     "input",
     "outcome",
     "exporter",
+    "command",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 

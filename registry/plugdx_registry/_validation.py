@@ -16,7 +16,16 @@ class RegistryError(ValueError):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """The message for a name that is not among the known ones."""
+    """The message for a name that is not among the known ones.
+
+    Args:
+        what: What kind of thing it should name.
+        name: What the user wrote.
+        known: What would have been right.
+
+    >>> plugdx.commands.unknown("site", "nroth", ["north", "south"])
+    "unknown site 'nroth'. Did you mean 'north'? Known: north, south"
+    """
     names = sorted(known)
     close = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""

@@ -9,7 +9,8 @@ import pytest
 import plugdx
 import plugdx_runtime
 from plugdx._model.model import open_model
-from plugdx._workflows.replay import Replay
+from plugdx._model.replay import Replay
+from plugdx.records import read_records
 from plugdx_plugins.datasets._examples.clinic import CONFIG, synthetic_visits
 from plugdx_runtime import DataWarning, UserError
 
@@ -145,7 +146,7 @@ def test_the_reading_survives_an_export_in_8_bits(clinic, cli, tmp_path):
 
 def test_a_replay_asks_what_a_consultation_asks_and_stops_where_it_does(clinic):
     stored, visits = open_model(clinic).reading_gaps("ignored"), synthetic_visits(12)
-    replayed = Replay(stored.engine, stored.records(stored.read(visits, {}))).until_done()
+    replayed = Replay(stored, read_records(stored.read(visits, {}), stored.schema)).until_done()
     for child, mask in zip(visits.to_dict("records"), replayed, strict=True):
         visit, asked = clinic.consult(), set()
         while not visit.done:
@@ -153,7 +154,7 @@ def test_a_replay_asks_what_a_consultation_asks_and_stops_where_it_does(clinic):
             visit.answer(question, child[question])
             if question not in visit.answers:
                 visit.skip(question)
-        assert asked == set(np.array(stored.engine.coder.order)[mask])
+        assert asked == set(np.array(stored._engine.coder.order)[mask])
 
 
 def test_a_certificate_for_consultations_is_earned_and_checked_by_replaying(

@@ -1,27 +1,21 @@
-"""The ``plugdx`` command. Each subcommand is a module with ``add_arguments`` and ``run``.
+"""The ``plugdx`` program. It runs the core's own commands, and those of plugins."""
 
-Those modules import what they need inside ``run``, so that ``--help`` is instant.
-"""
-
-import argparse
 import atexit
 import gc
-import importlib
 import io
-import pkgutil
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 from plugdx_runtime import DataWarning, UserError
 
+from ._dispatch import run
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a mistake that the user can mend."""
-    parsed = _parser().parse_args(arguments)
     if arguments is None:  # the process is ours
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # a kill cleans up as Ctrl-C does
         gc.set_threshold(100_000)  # or importing torch and MLflow spends a second on collecting
@@ -32,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.simplefilter("default", DataWarning)
         warnings.showwarning = _show_warning
         try:
-            return parsed.run(parsed) or 0
+            return run(sys.argv[1:] if arguments is None else arguments)
         except UserError as error:
             print(f"plugdx: error: {error}", file=sys.stderr)
         except OSError as error:
@@ -42,26 +36,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print("plugdx: interrupted", file=sys.stderr)
             return 130
     return 2
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="plugdx", description="Train diagnosis models from plugins and ship them as ONNX."
-    )
-    parser.add_argument("--version", action="version", version=f"plugdx {version('plugdx')}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in (found.name for found in pkgutil.iter_modules(__path__)):
-        if not name.startswith("_"):
-            module = importlib.import_module(f".{name}", __name__)
-            command = commands.add_parser(
-                name.replace("_", "-"),
-                help=module.__doc__,
-                description=module.__doc__,
-                allow_abbrev=False,
-            )
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
-    return parser
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,9 +1,8 @@
-"""List, show, write and check plugins."""
+"""The command ``plugdx plugins``."""
 
 import json
 import shlex
 import textwrap
-from argparse import ArgumentParser, Namespace
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -13,8 +12,7 @@ from unittest import SkipTest
 from plugdx_registry.internal import KINDS
 from plugdx_runtime import UserError
 
-from . import _arguments
-from ._printing import print_table
+from ..commands import Arguments, Command, Parser, print_table
 
 if TYPE_CHECKING:
     from pydantic.json_schema import JsonSchemaValue
@@ -22,44 +20,48 @@ if TYPE_CHECKING:
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
+class Plugins(Command):
+    """List, show, write and check plugins."""
 
-    def add(action: Any) -> ArgumentParser:
-        text = action.__doc__
-        added = actions.add_parser(action.__name__[1:], help=text, description=text)
-        added.set_defaults(action=action)
-        return added
+    def add_arguments(self, parser: Parser) -> None:
+        actions = parser.add_subparsers(metavar="ACTION", required=True)
 
-    add(_list)
-    show, new, check = add(_show), add(_new), add(_check)
-    add(_schema)
-    show.add_argument("name", metavar="NAME", help="a plugin or a package")
-    new.add_argument("name", metavar="NAME", help="what configs will call it")
-    new.add_argument("--kind", metavar="KIND", choices=KINDS, required=True, help=", ".join(KINDS))
-    new.add_argument("--text", action="store_true", help="an encoder of notes, not of answers")
-    _arguments.add_out(new, "DIR", "the package's root, a new or empty folder")
-    check.add_argument(
-        "name", metavar="NAME", nargs="?", help="a plugin or a package (default: all)"
-    )
-    check.add_argument(
-        "--set",
-        dest="options",
-        metavar="OPTION=VALUE",
-        action="append",
-        help="check it with these options rather than its own choice",
-    )
-    for action in (show, check):
-        action.add_argument(
-            "--kind", metavar="KIND", choices=KINDS, help="only plugins of this kind"
+        def add(action: Any) -> Parser:
+            text = action.__doc__
+            added = actions.add_parser(action.__name__[1:], help=text, description=text)
+            added.set_defaults(action=action)
+            return added
+
+        add(_list)
+        show, new, check = add(_show), add(_new), add(_check)
+        add(_schema)
+        show.add_argument("name", metavar="NAME", help="a plugin or a package")
+        new.add_argument("name", metavar="NAME", help="what configs will call it")
+        new.add_argument(
+            "--kind", metavar="KIND", choices=KINDS, required=True, help=", ".join(KINDS)
         )
+        new.add_argument("--text", action="store_true", help="an encoder of notes, not of answers")
+        new.add_out("DIR", "the package's root, a new or empty folder")
+        check.add_argument(
+            "name", metavar="NAME", nargs="?", help="a plugin or a package (default: all)"
+        )
+        check.add_argument(
+            "--set",
+            dest="options",
+            metavar="OPTION=VALUE",
+            action="append",
+            help="check it with these options rather than its own choice",
+        )
+        for action in (show, check):
+            action.add_argument(
+                "--kind", metavar="KIND", choices=KINDS, help="only plugins of this kind"
+            )
+
+    def run(self, arguments: Arguments) -> int | None:
+        return arguments.action(arguments)
 
 
-def run(arguments: Namespace) -> int | None:
-    return arguments.action(arguments)
-
-
-def _list(_: Namespace) -> None:
+def _list(_: Arguments) -> None:
     """Show every plugin, and any that failed to load."""
     from plugdx_registry.internal import RegistryError
 
@@ -79,7 +81,7 @@ def _list(_: Namespace) -> None:
         print(f"Unusable: {problem}")
 
 
-def _show(arguments: Namespace) -> None:
+def _show(arguments: Arguments) -> None:
     """Show a plugin's options."""
     from plugdx_registry.internal import RegistryError
 
@@ -125,14 +127,14 @@ def _values(option: "JsonSchemaValue") -> str:
     return f"{name[0] if isinstance(name, list) else name} {', '.join(bounds)}".rstrip()
 
 
-def _schema(_: Namespace) -> None:
+def _schema(_: Arguments) -> None:
     """Print a JSON Schema of the config, for editors."""
     from .._config.json_schema import config_schema
 
     print(json.dumps(config_schema(), indent=1))
 
 
-def _new(arguments: Namespace) -> None:
+def _new(arguments: Arguments) -> None:
     """Write an installable package with a working plugin and its test."""
     from .._plugins.scaffold import scaffold
 
@@ -143,7 +145,7 @@ def _new(arguments: Namespace) -> None:
     print(f"  plugdx plugins check {arguments.name}")
 
 
-def _check(arguments: Namespace) -> int:
+def _check(arguments: Arguments) -> int:
     """Check plugins against their contracts. The exit status is 1 if a check fails."""
     from .._config.file import read_config
     from ..testing import CheckFailed, checks

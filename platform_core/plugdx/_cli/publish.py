@@ -1,17 +1,17 @@
-"""Put an existing model in MLflow's registry."""
+"""The command ``plugdx publish``."""
 
-from argparse import ArgumentParser, Namespace
-
-from . import _arguments
+from ..commands import Arguments, Command, Parser
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    _arguments.add_model(parser)
-    what = "its name in the registry; an alias is moved to it without any comparison"
-    parser.add_argument("name", metavar="NAME[@ALIAS]", help=what)
+class Publish(Command):
+    """Put an existing model in MLflow's registry."""
 
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_model(site=False)
+        what = "its name in the registry; an alias is moved to it without any comparison"
+        parser.add_argument("name", metavar="NAME[@ALIAS]", help=what)
 
-def run(arguments: Namespace) -> None:
-    from .._workflows.registry import publish
+    def run(self, arguments: Arguments) -> None:
+        from .._workflows.registry import publish
 
-    print(publish(arguments.model, arguments.name))
+        print(publish(arguments.model, arguments.name))

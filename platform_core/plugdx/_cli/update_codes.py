@@ -1,29 +1,28 @@
-"""Apply a new edition of the code list to a model, without training it again."""
+"""The command ``plugdx update-codes``."""
 
-from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from . import _arguments
-from ._printing import print_table
+from ..commands import Arguments, Command, Parser, print_table
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    _arguments.add_model(parser)
-    _arguments.add_site(parser)
-    parser.add_argument("codes", metavar="CODES", type=Path, help="the whole new list")
-    parser.add_argument("--encoding", help="its text encoding, such as cp1252 (default: UTF-8)")
-    _arguments.add_out(parser, "MODEL", "the model folder to write; it may be MODEL itself")
+class UpdateCodes(Command):
+    """Apply a new edition of the code list to a model, without training it again."""
 
+    def add_arguments(self, parser: Parser) -> None:
+        parser.add_model()
+        parser.add_argument("codes", metavar="CODES", type=Path, help="the whole new list")
+        parser.add_argument("--encoding", help="its text encoding, such as cp1252 (default: UTF-8)")
+        parser.add_out("MODEL", "the model folder to write; it may be MODEL itself")
 
-def run(arguments: Namespace) -> None:
-    from .._workflows.update_codes import update_codes
+    def run(self, arguments: Arguments) -> None:
+        from .._workflows.update_codes import update_codes
 
-    model = update_codes(
-        _arguments.model(arguments), arguments.codes, arguments.out, encoding=arguments.encoding
-    )
-    retired = model.manifest["schema"]["retired"]
-    if retired:
-        print_table(
-            ["retired", "split into"], [(k, ", ".join(v) or None) for k, v in retired.items()]
+        model = update_codes(
+            arguments.load_model(), arguments.codes, arguments.out, encoding=arguments.encoding
         )
-    print(f"Wrote {model.folder}: {len(retired)} of its {len(model.labels)} codes are retired.")
+        retired = model.manifest["schema"]["retired"]
+        if retired:
+            print_table(
+                ["retired", "split into"], [(k, ", ".join(v) or None) for k, v in retired.items()]
+            )
+        print(f"Wrote {model.folder}: {len(retired)} of its {len(model.labels)} codes are retired.")

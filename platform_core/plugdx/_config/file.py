@@ -19,13 +19,22 @@ class ConfigFile:
     """A config as written, not yet checked."""
 
     values: Keys
-    #: What its paths are relative to, and what messages call it.
     folder: Path
+    """What its paths are relative to."""
     name: str
+    """What messages call it."""
 
 
 def read_config(source: ConfigSource, overrides: Sequence[str] = ()) -> ConfigFile:
-    """Each override is ``KEY=VALUE``, with a dotted key and a YAML value."""
+    """Read a config without checking its keys.
+
+    Args:
+        source: A YAML file, or a dict with the same keys.
+        overrides: Each is ``KEY=VALUE``, with a dotted key and a YAML value.
+
+    >>> plugdx.commands.read_config("fever.yaml", ["training.epochs=8"]).values["training"]
+    {'epochs': 8, 'min_steps': 0}
+    """
     if isinstance(source, Mapping):
         values, folder, name = dict(source), Path(), "the config"
     else:

@@ -8,6 +8,8 @@ from plugdx_runtime.internal import Keys
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
+    """MoDN or DeepTag."""
+
     name: str
     #: Whether a record is answers that come one at a time, rather than one note.
     consults: bool

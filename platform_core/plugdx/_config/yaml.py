@@ -23,8 +23,6 @@ _TYPES = {
     "float": r"-?((0|[1-9][0-9]*)\.[0-9]+|\.[0-9]+)([eE][-+]?[0-9]+)?|-?[1-9][0-9]*[eE]-[0-9]+",
     "merge": r"<<",
 }
-_PLAIN = re.compile(r"[^\W\d][\w./*-]*")
-_NOT_TEXT = frozenset(("null", "true", "false", "yes", "no", "on", "off"))
 
 
 class _Loader(yaml.SafeLoader):
@@ -54,13 +52,6 @@ def parse(text: str | bytes, name: str) -> Any:
         raise _too_large(name) from None
     except (ValueError, KeyError, AttributeError) as error:  # from a tag, as in `!!int many`
         raise UserError(f"{name} is not valid YAML: a tagged value is wrong ({error})") from None
-
-
-def scalar(text: str) -> str:
-    """Text as a YAML value that any parser reads back as that text, in a list too."""
-    if _PLAIN.fullmatch(text) and text.lower() not in _NOT_TEXT:
-        return text
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=LARGEST).strip()
 
 
 def _check(root: yaml.Node, name: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from plugdx_registry.internal import unknown
 from plugdx_runtime import UserError
 from plugdx_runtime.internal.cells import boolean, category_key, fold
-from plugdx_runtime.internal.forms import is_always_asked, language_tag
+from plugdx_runtime.internal.forms import language_tag
 
 from .._config.keys import DiagnosisConfig, QuestionConfig
 from .._records.outcomes import outcome_of
@@ -18,7 +18,6 @@ from .._records.schema import (
     Schema,
     ThresholdRule,
     Translation,
-    entry_of,
     questions_matching,
 )
 from .._statistics.calibration import Array
@@ -112,20 +111,6 @@ def with_checked_rules(question: Question) -> Question:
             "saw it, list it under 'choices' too"
         )
     return question.model_copy(update={"choices": question.choices | {x: x for x in new}})
-
-
-def keeps_danger(old: Question, new: Question | None) -> bool:
-    """Whether every answer that raised an alert still does, and is still always asked for."""
-    if new is None or is_always_asked(entry_of(old)) > is_always_asked(entry_of(new)):
-        return False
-    if isinstance(old.danger, dict) and isinstance(new.danger, dict):
-        signs = {"below": 1, "above": -1}
-        return all(
-            side in new.danger and signs[side] * (new.danger[side] - bound) >= 0
-            for side, bound in old.danger.items()
-        )
-    key = category_key(old.yes_no or new.yes_no)
-    return set(map(key, old.danger)) <= set(map(key, new.danger))
 
 
 def with_diagnoses(schema: Schema, diagnoses: Mapping[str, DiagnosisConfig]) -> Schema:

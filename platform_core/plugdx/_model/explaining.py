@@ -14,10 +14,8 @@ from plugdx_runtime.internal.tensors import ArrayCoder
 from .._statistics.calibration import Array
 from .._statistics.shapley import shapley
 
-_ORDERS = 64
 
-
-def players(coder: Coder, parts: bool = False) -> list[str]:
+def players(coder: Coder, parts: bool) -> list[str]:
     """The questions in the schema's order. With ``parts``, an array's parts take its place."""
     apart = {array.name: array.coding["parts"] for array in coder.arrays if parts}
     return [
@@ -27,9 +25,7 @@ def players(coder: Coder, parts: bool = False) -> list[str]:
     ]
 
 
-def answer_shares(
-    engine: Engine, coded: Coded, orders: int = _ORDERS, seed: int = 0, parts: bool = False
-) -> Array:
+def answer_shares(engine: Engine, coded: Coded, orders: int, seed: int, parts: bool) -> Array:
     """``[record, player, label]``, for the ``players``; 0 if unanswered."""
     coder, names = engine.coder, players(engine.coder, parts)
     columns = np.array([names.index(answer.name) for answer in coder.answers], np.intp)

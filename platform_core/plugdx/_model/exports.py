@@ -7,9 +7,8 @@ from plugdx_runtime.internal import GAPS_COLUMN
 from plugdx_runtime.internal.cells import fold
 
 from .._records.records import listed
-from .._records.reviewed import is_queue
+from .._records.reviewed import Reviewed, is_queue
 from .._records.schema import Schema
-from .._records.spans import SPAN_COLUMN
 from .._tables import Table, matching
 
 
@@ -36,7 +35,11 @@ def arranged(table: Table, schema: Schema, warn: bool = True) -> Table:
         schema.patient,
     ]
     known = {fold(name) for name in (*expected_headers(schema), *others) if name}
-    patterns = (*schema.label_patterns, "plugdx_*", SPAN_COLUMN)  # the page and a review add these
+    patterns = (
+        *schema.label_patterns,
+        "plugdx_*",
+        Reviewed.SPANS,
+    )  # the page and a review add these
     known |= {fold(c) for pattern in patterns for c in matching(pattern, table.columns)}
     known |= {"id", "subject"} if table.find(GAPS_COLUMN) else set()  # as saved in FHIR
     warn = warn and not is_queue(table)

@@ -17,26 +17,35 @@ from .._records.inputs import input_of
 from .._records.patients import find_patients
 from .._records.piles import refuse_piles
 from .._records.records import Records, read_records
-from .._records.reviewed import MODEL, fair_sample
+from .._records.reviewed import Reviewed, fair_sample
 from .._records.schema import Schema, questions_matching
 from .._tables import ReadOptions, Table, read_table
 from ..data import Data
-from .model import ModelSource, open_model
 from .predictor import Source, StoredModel
 
 
 def read_labelled(
-    source: ModelSource,
+    model: StoredModel,
     data: Source,
-    patient: str | None,
     reading: Keys,
+    patient: str | None = None,
     assigned: Source | None = None,
-) -> tuple[StoredModel, Table, Records]:
-    """``patient`` names the column of patients, in place of the one in the model's config.
+) -> tuple[Table, Records]:
+    """A file to judge a model on, with a row for each record, and those records.
 
     Of a review's file, it has only the records that were drawn at random.
+
+    Args:
+        model: The model to be judged.
+        data: A DataFrame, or the path of a file.
+        reading: How to read it, as for ``StoredModel.read``.
+        patient: The column that names patients, if it is not the model's own.
+        assigned: A table with the id and one of its codes in each row, if ``data`` has no labels.
+
+    >>> from plugdx.models import open_model, read_labelled
+    >>> read_labelled(open_model("fever"), "visits.csv", {})[1].targets.shape
+    (200, 2)
     """
-    model = open_model(source)
     model.require_outcome()
     table = model.read(data, reading)
     schema = model.schema
@@ -44,7 +53,7 @@ def read_labelled(
         table.select([patient], "patient")
         schema = schema.model_copy(update={"patient": patient, "patient_inferred": False})
     if assigned is not None:
-        model.engine.require_labels("--assigned")
+        model.require_labels("--assigned")
         id_, column = schema.id or "id", schema.label_column or "labels"
         given = assigned if isinstance(assigned, DataFrame) else Path(assigned)
         codes = read_table(given, ReadOptions(encoding=reading.get("encoding")), [id_, column])
@@ -59,7 +68,7 @@ def read_labelled(
     records = read_records(table, schema)
     if not records.known.any():
         raise UserError(f"{table.source} has no record with a known label")
-    return model, table, records
+    return table, records
 
 
 def _unnamed_patients(table: Table, schema: Schema) -> str | None:
@@ -76,7 +85,7 @@ def _without_learned(table: Table, manifest: Manifest) -> Table:
     """A review's few random records would slip past the general check for training data."""
     data = manifest["config"]["data"]
     files = [name for key in ("train", "valid") for name in np.ravel(data.get(key) or [])]
-    if not (column := table.find(MODEL)) or table.source not in files:
+    if not (column := table.find(Reviewed.MODEL)) or table.source not in files:
         return table
     since = table.texts(column) == fingerprint(manifest)
     learned = f"the model was trained on a file named {table.source}"

@@ -8,6 +8,8 @@ from typing import Any
 from pandas import DataFrame
 
 import plugdx_runtime
+from plugdx_registry.internal import unknown
+from plugdx_runtime import UserError
 from plugdx_runtime.internal import Device, Gaps
 from plugdx_runtime.internal.consultations import consulting
 
@@ -15,6 +17,8 @@ from .drift.gross import GrossShift
 from .predictor import Source, StoredModel
 from .sites import site_folder
 from .summary import summary_html
+
+_ORDERS = 64  # of the answers, from which shares are estimated
 
 
 def load(
@@ -100,13 +104,14 @@ class Model:
         """
         table = self._stored.read(data, reading)
         stored = self._stored.reading_gaps(gaps)
-        predictions = stored.predict(table, True, evidence, top, shift := GrossShift(stored.engine))
+        predictions = stored._predict(
+            table, True, evidence, top, shift := GrossShift(stored._engine)
+        )
         shift.check('gaps="{}"')
         if isinstance(data, DataFrame) and len(data) == len(table):
             predictions.index = data.index
             if (name := self._stored.schema.id) and (found := table.find(name)) in data.columns:
-                name = self._stored.engine.id_output(name)
-                predictions[name] = data[found].array  # in the type that it came in
+                predictions[stored.id_columns[name]] = data[found].array  # in its own type
         return self._stored.identified(predictions) if identify else predictions
 
     def explain(
@@ -128,7 +133,27 @@ class Model:
         >>> plugdx.load("fever").explain(visits, "dx_malaria").idxmax(axis=1).tolist()
         ['rdt']
         """
-        return self._stored.explain(data, label, reading, parts)
+        model, names = self._stored, self.labels or self.columns
+        if not model.pipeline.consults:
+            raise UserError(
+                "explain gives each answer's share of a probability, so it needs a "
+                "questionnaire. For notes, use evidence"
+            )
+        if label not in names:
+            raise UserError(unknown("label" if self.labels else "column", label, names))
+        table, place = model.read(data, reading), names.index(label)
+        columns = model.inputs(table, warn=True)
+        model = model.reading_gaps(model._engine.reading_for(columns))
+        if (predicted := model.run(columns, len(table))).saved.any():
+            raise UserError(
+                "saved consultations are read with gaps ignored, and have another baseline than "
+                "other records. Explain the two kinds apart"
+            )
+        shares = {name: x[:, place] for name, x in predicted.shares(_ORDERS, parts=parts).items()}
+        index = data.index if isinstance(data, DataFrame) and len(data) == len(table) else None
+        frame, before = DataFrame(shares, index), model.run({}, 1).probabilities
+        frame.attrs["baseline"] = float(model._engine.shown(before)[0, place])
+        return frame
 
     def consult(self, gaps: Gaps | None = None) -> plugdx_runtime.Consultation:
         """Start a consultation with no answers.
@@ -142,7 +167,7 @@ class Model:
         >>> visit.probabilities["dx_malaria"] > 0.5
         True
         """
-        return plugdx_runtime.Consultation(consulting(self._stored.engine, gaps))
+        return plugdx_runtime.Consultation(consulting(self._stored._engine, gaps))
 
 
 def _restored(runtime: plugdx_runtime.Model, name: str, version: str) -> Model:
@@ -154,5 +179,13 @@ def _restored(runtime: plugdx_runtime.Model, name: str, version: str) -> Model:
 ModelSource = Model | str | os.PathLike[str]
 
 
-def open_model(model: ModelSource, device: Device = "cpu") -> StoredModel:
-    return (model if isinstance(model, Model) else load(model, device=device))._stored
+def open_model(model: ModelSource) -> StoredModel:
+    """A model as commands work with it.
+
+    Args:
+        model: A ``Model``, its folder, or its MLflow address.
+
+    >>> plugdx.models.open_model("fever").name
+    'fever'
+    """
+    return (model if isinstance(model, Model) else load(model))._stored

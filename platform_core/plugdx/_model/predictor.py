@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
@@ -16,42 +16,100 @@ from pandas import DataFrame
 import plugdx_runtime
 from plugdx_registry.internal import unknown
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import Engine, Gaps, Keys, engine_of, reading_once
+from plugdx_runtime.internal import Column, Engine, Gaps, Keys, engine_of, reading_once
 from plugdx_runtime.internal import evidence as evidence_for
-from plugdx_runtime.internal.manifest import identity_columns
+from plugdx_runtime.internal.consultations import consulting
+from plugdx_runtime.internal.manifest import fingerprint, identity_columns
 
 from .._config.defaults import PIPELINES
+from .._config.pipeline import Pipeline
 from .._plugins.lookup import checked, is_installed, plugin_class, require_installed
 from .._records.identity import visit_columns
 from .._records.later import NotLoaded
-from .._records.records import Records, read_inputs, read_records, warn_absent
+from .._records.outcomes import outcome_of
+from .._records.outcomes.contract import Outcome
+from .._records.outcomes.scoring import Scored
+from .._records.records import Records, read_inputs, warn_absent
 from .._records.schema import Schema, schema_of
 from .._tables import REFERENCE, Attached, ReadOptions, Table, holds_notes, read_table, stream_table
 from .drift.gross import GrossShift
-from .explaining import answer_shares, players
 from .exports import arranged, expected_headers, needs_whole_file
+from .overlap import overlap
+from .predicted import Predicted
+from .scoring import predict_records
 from .sites import warn_of_namesakes
 
 Source = DataFrame | str | os.PathLike[str]
 
 
 class Predictor:
-    """Predicts for tables, with a model that is stored or has just been fitted."""
+    """Predicts for tables, with a model that is stored or has just been fitted.
+
+    Methods that take ``reading`` read a file as the model's training file was read, except where
+    that dict says otherwise. Its keys are those under ``data`` in a config, and ``files``.
+    """
 
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.labels = engine, engine.labels
-        self.pipeline = PIPELINES[engine.description["pipeline"]]
-
-    def reading_gaps(self, gaps: Gaps | None) -> Self:
-        other = copy(self)
-        other.engine = self.engine.reading(gaps)
-        return other
+        self._engine = engine
+        self.labels: list[str] = engine.labels
+        """The names of the model's outputs, also where its outcome has columns of its own."""
+        self.pipeline: Pipeline = PIPELINES[engine.description["pipeline"]]
 
     @cached_property
     def schema(self) -> Schema:
-        return schema_of(self.engine.description)
+        """The questions and labels."""
+        return schema_of(self._engine.description)
+
+    @property
+    def gaps(self) -> Gaps:
+        """The reading of gaps that it predicts with."""
+        return self._engine.gaps
+
+    @property
+    def id_columns(self) -> dict[str, str]:
+        """The columns of the id and the visit, each with its name in a prediction."""
+        names = (self.schema.id, *visit_columns(self.schema))
+        return {name: self._engine.id_output(name) for name in names if name}
+
+    def reading_gaps(self, gaps: Gaps | None, records: Records | None = None) -> Self:
+        """The same model under a reading of gaps.
+
+        Args:
+            gaps: ``informative`` or ``ignored``, or None to leave the choice to each record.
+            records: If no reading is named and they all are saved consultations, it is ``ignored``.
+        """
+        if records is not None:
+            gaps = gaps or self._engine.reading_for(records.columns)
+        other = copy(self)
+        other._engine = self._engine.reading(gaps)
+        return other
+
+    def in_consultations(self, gaps: Gaps | None = None) -> Self:
+        """The same model as a consultation reads with it.
+
+        Args:
+            gaps: By default they are ignored, where the model can.
+        """
+        return self.reading_gaps(consulting(self._engine, gaps, warn=False).gaps)
+
+    def consult(self) -> plugdx_runtime.Consultation:
+        """Start a consultation under this reading of gaps."""
+        return plugdx_runtime.Consultation(self._engine)
+
+    def require_labels(self, what: str) -> None:
+        """Refuse something that has no meaning for an outcome with columns of its own.
+
+        Args:
+            what: Its name, for the message.
+        """
+        self._engine.require_labels(what)
 
     def options(self, reading: Keys) -> ReadOptions:
+        """The options that a file is read with.
+
+        Args:
+            reading: Those that the user gave.
+        """
         stored = self.schema.reading.for_later_files().model_dump()
         return checked(
             ReadOptions, stored | {k: x for k, x in reading.items() if k != "files"}, "reading"
@@ -77,15 +135,52 @@ class Predictor:
         return source, self._options_for(source, reading), self._expected()
 
     def read(self, data: Source, reading: Keys) -> Table:
+        """A whole file, under the model's names for its columns and answers.
+
+        Args:
+            data: A DataFrame, or the path of a file or of a folder of notes.
+            reading: How to read it.
+        """
         (table,) = self._tables(data, reading, whole=True)
         return table
 
-    def records(self, table: Table) -> Records:
-        return read_records(table, self.schema)
-
     def blocks(self, data: Source, reading: Keys) -> Iterator[Table]:
-        """Read the same rows as ``read``, a block at a time so that memory does not grow."""
+        """The same rows as ``read``, a block at a time so that memory does not grow.
+
+        Args:
+            data: A DataFrame, or the path of a file or of a folder of notes.
+            reading: How to read it.
+        """
         return self._tables(data, reading, needs_whole_file(self.schema))
+
+    def inputs(self, table: Table, warn: bool = False) -> dict[str, Column]:
+        """The cells of a table that the model reads, by column.
+
+        Args:
+            table: From ``read`` or ``blocks``.
+            warn: Whether to warn of the questions that it has no column for.
+        """
+        columns = read_inputs(table, self.schema)
+        if warn:
+            warn_absent(table, self.schema, columns)
+        return columns
+
+    def run(self, columns: Mapping[str, Column], size: int) -> Predicted:
+        """The model's results for some records, as arrays.
+
+        Args:
+            columns: From ``inputs``, or the ``columns`` of some ``Records``. Any may be absent.
+            size: The number of records.
+        """
+        return Predicted(self._engine, columns, size)
+
+    def scored(self, records: Records) -> Scored:
+        """The model's results beside the truth, as its outcome scores them.
+
+        Args:
+            records: Labelled records.
+        """
+        return predict_records(self._engine, records)
 
     def _tables(self, data: Source, reading: Keys, whole: bool) -> Iterator[Table]:
         given, attached = self._opening(data, reading), self._attached(reading)
@@ -118,13 +213,22 @@ class Predictor:
     def stream(
         self, path: Path, reading: Keys, evidence: bool = False, top: int | None = None
     ) -> Iterator[tuple[Table, DataFrame]]:
-        """Each block of a file with its predictions, in constant memory."""
-        shift = GrossShift(self.engine)
+        """Each block of a file with its predictions, in constant memory.
+
+        After the last block, it checks that the file is like the model's training records.
+
+        Args:
+            path: The file.
+            reading: How to read it.
+            evidence: Add the spans of text behind each label.
+            top: Give this many likeliest labels, in place of a column for each.
+        """
+        shift = GrossShift(self._engine)
         for index, table in enumerate(self.blocks(path, reading)):
-            yield table, self.predict(table, index == 0, evidence, top, shift)
+            yield table, self._predict(table, index == 0, evidence, top, shift)
         shift.check("--gaps {}")
 
-    def predict(
+    def _predict(
         self,
         table: Table,
         first: bool = True,
@@ -132,71 +236,79 @@ class Predictor:
         top: int | None = None,
         shift: GrossShift | None = None,
     ) -> DataFrame:
-        schema = self.schema
-        columns = read_inputs(table, schema)
-        if first:
-            warn_absent(table, schema, columns)
+        columns = self.inputs(table, warn=first)
         with reading_once():
-            coded = self.engine.code(columns, len(table))
+            coded = self._engine.code(columns, len(table))
             if shift:
                 shift.add(table, columns, coded)
         if first:
-            self.engine.warn_if_uncovered(coded)
-        output = self.engine.predictions(coded, columns, top)
-        names = {
-            name: table.find(name)
-            for name in (schema.id, *visit_columns(schema), REFERENCE)
-            if name
-        }
-        output = {self.engine.id_output(n): table.texts(c) for n, c in names.items() if c} | output
+            self._engine.warn_if_uncovered(coded)
+        output = self._engine.predictions(coded, columns, top)
+        names = self.id_columns | {REFERENCE: REFERENCE}
+        output = {x: table.texts(c) for n, x in names.items() if (c := table.find(n))} | output
         if evidence:
-            if not self.engine.coder.texts:
+            if not self._engine.coder.texts:
                 raise UserError(
                     "evidence shows the words behind a label, and this model reads no text"
                 )
             rows = zip(*columns.values(), strict=True)
             spans = (
-                evidence_for(self.engine, dict(zip(columns, row, strict=True))) for row in rows
+                evidence_for(self._engine, dict(zip(columns, row, strict=True))) for row in rows
             )
             output["evidence"] = np.array(
                 [json.dumps(s, ensure_ascii=False) for s in spans], object
             )
         return DataFrame(output)
 
-    def explain(self, data: Source, label: str, reading: Keys, parts: bool = False) -> DataFrame:
-        if not self.pipeline.consults:
-            raise UserError(
-                "explain gives each answer's share of a probability, so it needs a "
-                "questionnaire. For notes, use evidence"
-            )
-        if label not in (names := self.engine.shown_names):
-            raise UserError(
-                unknown("column" if self.engine.outcome_columns else "label", label, names)
-            )
-        table, place = self.read(data, reading), names.index(label)
-        warn_absent(table, self.schema, columns := read_inputs(table, self.schema))
-        engine = self.engine.reading(self.engine.reading_for(columns))
-        if (coded := engine.code(columns, len(table))).saved is not None:
-            raise UserError(
-                "saved consultations are read with gaps ignored, and have another baseline than "
-                "other records. Explain the two kinds apart"
-            )
-        shares = answer_shares(engine, coded, parts=parts)[..., place]
-        index = data.index if isinstance(data, DataFrame) and len(data) == len(table) else None
-        frame = DataFrame(shares, index, players(self.engine.coder, parts))
-        before = engine.shown(engine.score(engine.code({}, 1))[0])
-        frame.attrs["baseline"] = float(before[0, place])
-        return frame
-
 
 class StoredModel(Predictor):
-    """What the commands work with. Users get the narrower ``Model``."""
+    """A model as commands work with it. ``open_model`` gives one.
+
+    >>> model = plugdx.models.open_model("fever")
+    >>> model.require_labels("top"), model.require_outcome()
+    (None, None)
+    >>> table = model.read("visits.csv", {})
+    >>> model.run(model.inputs(table), len(table)).probabilities.shape
+    (200, 2)
+    >>> [len(block) for block in model.blocks("visits.csv", {})], model.options({}).sheet
+    ([200], None)
+    >>> _, predictions = next(model.stream(Path("visits.csv"), {}))
+    >>> model.identified(predictions)["model_name"][0]
+    'fever'
+    >>> records = plugdx.records.read_records(table, model.schema)
+    >>> model.outcome.scores(model.scored(records))["auroc"] > 0.8, model.overlap(records)
+    (True, None)
+    >>> model.reading_gaps("ignored").gaps, model.in_consultations().consult().done
+    ('ignored', False)
+    """
 
     def __init__(self, runtime: plugdx_runtime.Model) -> None:
         super().__init__(engine_of(runtime))
         self.runtime, self.folder, self.manifest = runtime, runtime.folder, runtime.manifest
-        #: A registry's name and version, or else the folder's name.
-        self.name, self.version = self.folder.resolve().name, ""
+        self.name: str = self.folder.resolve().name
+        """Its name in the registry, or else the folder's."""
+        self.version: str = ""
+        """Its version in the registry, if it came from there."""
+
+    @property
+    def fingerprint(self) -> str:
+        """What identifies the model in predictions, reviews and MLflow."""
+        return fingerprint(self.manifest)
+
+    @property
+    def outcome(self) -> Outcome:
+        """Its outcome plugin, which reads and scores the truth."""
+        self.require_outcome()
+        return outcome_of(self.schema)
+
+    def overlap(self, records: Records, strict: bool = False) -> str | None:
+        """A clause that says so, if the model has learned from many of the records.
+
+        Args:
+            records: Labelled records.
+            strict: Whether to find smaller shares too, at about one false alarm in 500.
+        """
+        return overlap(self.manifest["data"], records, self.schema, strict)
 
     def _tables(self, data: Source, reading: Keys, whole: bool) -> Iterator[Table]:
         warn_of_namesakes(self.manifest)
@@ -227,4 +339,9 @@ class StoredModel(Predictor):
                 require_installed(used, self.folder)
 
     def identified(self, predictions: DataFrame) -> DataFrame:
+        """Predictions with columns for the model's name, version and fingerprint.
+
+        Args:
+            predictions: From ``stream``.
+        """
         return predictions.assign(**identity_columns(self.manifest, self.name, self.version))

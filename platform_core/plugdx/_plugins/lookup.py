@@ -95,6 +95,19 @@ def choose(kind: Kind, part: str | Keys, folder: Path = Path()) -> Configured[An
     return Configured(entry, plugin, checked(plugin.Options, given, f"the {kind} '{name}'", folder))
 
 
+def build_plugin(kind: Kind, part: str | Keys) -> Any:
+    """A plugin that takes nothing but its options, such as an exporter or a dataset.
+
+    Args:
+        kind: Its kind.
+        part: Its name, or ``{type: name, option: ...}`` as in a config.
+
+    >>> plugdx.commands.build_plugin("exporter", {"type": "onnx", "int8": True}).options.int8
+    True
+    """
+    return choose(kind, part).build()
+
+
 def is_installed(kind: Kind, name: str) -> bool:
     return any((entry.kind, entry.name) == (kind, name) for entry in registry().entries)
 
@@ -105,7 +118,17 @@ def plugin_class(kind: Kind, name: str) -> Any:
 
 
 def checked(model: type[_Model], values: object, where: str, folder: Path = Path()) -> _Model:
-    """Build a pydantic model, or raise a UserError that starts with ``where``."""
+    """Build a model of options from a user's values, or raise a ``UserError`` that says why not.
+
+    Args:
+        model: A subclass of ``Options``.
+        values: What the user gave.
+        where: The start of the message, such as the config's name.
+        folder: What a ``ConfigPath`` among the values is relative to.
+
+    >>> plugdx.commands.checked(plugdx.data.ReadOptions, {"decimal": ","}, "reading").decimal
+    ','
+    """
     with _as_user_error():
         return validate(model, values, where, {"folder": folder})
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from plugdx_runtime.internal.cells import category, fold
 
 from .._tables import Table
-from .reviewed import PLACE, is_reviewed
+from .reviewed import Reviewed, is_reviewed
 from .schema import Schema
 
 _OPENING = 100  # a file is known by this many records, so it stays the same file as it grows
@@ -59,6 +59,14 @@ def holds_record(table: Table, schema: Schema) -> NDArray[np.bool_]:
     """Which rows belong to a record. An empty row does not, nor does an event that is no visit.
 
     Such an event, as a discharge is, has only instruments that are filled in once for a patient.
+
+    Args:
+        table: A model's file, from ``StoredModel.read``.
+        schema: The model's.
+
+    >>> table = plugdx.data.read_table(pd.DataFrame({"temp": [39, None]}))
+    >>> plugdx.records.holds_record(table, plugdx.models.open_model("fever").schema).tolist()
+    [True, False]
     """
     if not (schema.layout and (visits := schema.layout.get("visits"))):
         return ~table.blank
@@ -89,7 +97,7 @@ def first_rows(table: Table, schema: Schema) -> NDArray[np.intp]:
     if not schema.label_column or are_unique or not (has_ids or reads_notes(schema)):
         return firsts
     inputs = [table.texts(column) for column in map(table.find, schema.input_columns) if column]
-    patients, places = _keys(table, schema.patient), _keys(table, PLACE)
+    patients, places = _keys(table, schema.patient), _keys(table, Reviewed.PLACE)
     is_long = _long_notes(table, schema) & bool(table.find(schema.label_column))
     seen: dict[tuple[object, ...], int] = {}
     for row, (name, *cells) in enumerate(zip(names, *inputs, strict=True)):
@@ -105,7 +113,13 @@ def reads_notes(schema: Schema) -> bool:
 
 
 class Places:
-    """Numbers the records of one file, which may be read in several blocks."""
+    """Numbers the records of one file, which may be read in several blocks.
+
+    >>> places = plugdx.records.Places(plugdx.models.open_model("fever").schema)
+    >>> numbers = places.add(plugdx.data.read_table(pd.DataFrame({"temp": [39, 37]})))
+    >>> [place.number for place in places.of(numbers)], places.are_needed
+    ([1, 2], True)
+    """
 
     def __init__(self, schema: Schema) -> None:
         self._schema, self._count = schema, 0
@@ -117,7 +131,11 @@ class Places:
         self.ids_name_patients = schema.id == schema.patient and not has_instruments
 
     def add(self, table: Table) -> NDArray[np.intp]:
-        """Take the file's next rows, and return the number of each row's record."""
+        """Take the file's next rows, and return the number of each row's record.
+
+        Args:
+            table: The next block.
+        """
         firsts, names = first_rows(table, self._schema), names_in(table, self._schema)
         begins = (firsts == np.arange(len(table))) & ~table.blank
         rows = np.flatnonzero(begins)
@@ -138,20 +156,32 @@ class Places:
         return self.ids_name_patients or self._has_unnamed
 
     def of(self, numbers: Collection[int]) -> list[Place]:
+        """The places of some records, once the whole file has been added.
+
+        Args:
+            numbers: From ``add``.
+        """
         source = f"{_hash(repr(self._opening)):016x}"
         return [Place(source, int(number)) for number in numbers]
 
 
 class Identities:
-    """What is known of the identity of each row of a table."""
+    """What is known of the identity of each row of a table.
+
+    >>> visits = plugdx.data.read_table(pd.DataFrame({"child": ["a", "b"], "temp": [39, 39]}))
+    >>> known = plugdx.records.Identities(visits, plugdx.models.open_model("fever").schema)
+    >>> known.is_named, known.contents[0] == known.contents[1], known.place_cell(0)
+    ([True, True], True, '')
+    """
 
     def __init__(self, table: Table, schema: Schema) -> None:
         self.table, self.schema, self.names = table, schema, names_in(table, schema)
         self.firsts = first_rows(table, schema)
-        #: The first row of each record.
+        """For each row, the first row of its record."""
         self.records: list[int] = np.unique(self.firsts[~table.blank]).tolist()
-        #: Whether the table holds records that were picked from other files.
-        self.is_excerpt = is_reviewed(table) or table.find(PLACE) is not None
+        """The first row of each record."""
+        self.is_excerpt = is_reviewed(table) or table.find(Reviewed.PLACE) is not None
+        """Whether the table holds records that were picked from other files."""
         self.places: Sequence[Place | None]
         if self.is_excerpt:
             self.places = _carried_places(table)
@@ -161,11 +191,12 @@ class Identities:
             numbers = (places := Places(schema)).add(table)
             self.places = places.of(numbers)
             shared = [places.ids_name_patients] * len(table)
-        #: Whether a row's id and visit identify its record, whatever its answers are.
         self.is_named = [bool(x.id) and not s for x, s in zip(self.names, shared, strict=True)]
+        """Whether a row's id and visit identify its record, whatever its answers are."""
 
     @cached_property
     def contents(self) -> list[int]:
+        """A hash of each row's answers."""
         return contents_of(self.table, self.schema.input_columns)
 
     @cached_property
@@ -174,10 +205,15 @@ class Identities:
 
     @cached_property
     def is_long_note(self) -> NDArray[np.bool_]:
+        """Whether a row's note is so long that no other patient has the same."""
         return _long_notes(self.table, self.schema)
 
     def place_cell(self, row: int) -> str:
-        """What an excerpt holds in ``plugdx_record`` for this row: nothing, if its id is enough."""
+        """What an excerpt holds in ``plugdx_record`` for a row: nothing, if its id is enough.
+
+        Args:
+            row: Its position in the table.
+        """
         return "" if self.is_named[row] else str(self.places[row] or "")
 
 
@@ -193,7 +229,7 @@ def contents_of(table: Table, columns: Sequence[str]) -> list[int]:
 
 
 def _carried_places(table: Table) -> list[Place | None]:
-    cells = table.texts(column) if (column := table.find(PLACE)) else [None] * len(table)
+    cells = table.texts(column) if (column := table.find(Reviewed.PLACE)) else [None] * len(table)
     parts = ((cell or "").partition(":") for cell in cells)
     return [Place(source, int(n)) if n.isdecimal() else None for source, _, n in parts]
 

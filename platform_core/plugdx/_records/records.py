@@ -29,26 +29,35 @@ from .spans import read_spans
 
 @dataclass(frozen=True)
 class Records:
-    """Labelled records, not yet coded."""
+    """Records as a schema reads them, before they are coded for a graph.
+
+    >>> schema = plugdx.models.open_model("fever").schema
+    >>> records = plugdx.records.read_records(pd.read_csv("visits.csv"), schema)
+    >>> len(records.take(np.arange(5))), records.targets.shape
+    (5, (200, 2))
+    >>> records.with_labels([*schema.labels, "dx_measles"])[1].tolist()
+    [0, 1, 2]
+    """
 
     source: str
-    #: By the model's column names. Absent columns are left out.
     columns: Mapping[str, Column]
-    #: ``[record, label]``: 1, 0, or NaN where unknown.
+    """The inputs, by the model's column names. Absent columns are left out."""
     targets: NDArray[np.float32]
-    #: Each record's patient. Where none is given, the record is a patient of its own.
+    """``[record, label]``: 1, 0, or NaN where unknown."""
     patients: Column
-    #: Labels in the file that the schema lacks -> which records have them.
+    """Each record's patient. Where none is given, the record is a patient of its own."""
     unseen: Mapping[str, NDArray[np.bool_]]
-    #: Each record's tuple of the spans that its coder marked, if the file has any.
+    """For each label in the file that the schema lacks, which records have it."""
     spans: Column | None = None
-    #: ``[record, label]``: a coder turned the label down, if the file says so.
+    """Each record's tuple of the spans that its coder marked, if the file has any."""
     rejected: NDArray[np.bool_] | None = None
-    #: ``[record, value]``: what the targets were made from, if it is more than they say.
+    """``[record, label]``: whether a coder turned the label down, if the file says so."""
     values: NDArray[Any] | None = None
+    """``[record, value]``: what the targets were made from, if it is more than they say."""
 
     @property
     def truth(self) -> NDArray[Any]:
+        """The outcome as it was read."""
         return self.targets if self.values is None else self.values
 
     @property
@@ -56,10 +65,21 @@ class Records:
         """A mask of the records of whose outcome something is known."""
         return ~np.isnan(self.truth).all(axis=1)
 
+    @property
+    def saved(self) -> NDArray[np.bool_]:
+        """A mask of the records that consultations saved."""
+        saved = saved_records(self.columns)
+        return np.zeros(len(self), bool) if saved is None else saved
+
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: NDArray[Any]) -> "Records":
+        """Some of the records.
+
+        Args:
+            rows: Positions or a mask.
+        """
         return Records(
             self.source,
             {name: column[rows] for name, column in self.columns.items()},
@@ -72,9 +92,12 @@ class Records:
         )
 
     def with_labels(self, labels: Sequence[str]) -> tuple["Records", NDArray[np.intp]]:
-        """For labels that begin with its own: the records, and each label's column of targets.
+        """The records with targets for further labels, and each label's column among those.
 
         A code list can add very many, so those that no record has share the last column.
+
+        Args:
+            labels: Those that the records were read with, and then any others.
         """
         own = self.targets.shape[1]
         if len(labels) == own:
@@ -123,9 +146,22 @@ def _ranked(column: Column) -> tuple[list[tuple[str, int]], NDArray[np.intp]]:
     return list(zip(distinct, counts, strict=True)), ranks
 
 
-def read_records(source: Table | DataFrame, schema: Schema) -> Records:
-    """Every row of a labelled table."""
+def read_records(source: Table | DataFrame, schema: Schema, labelled: bool = True) -> Records:
+    """Every row of a table.
+
+    Args:
+        source: The table.
+        schema: Says how to read it.
+        labelled: Whether it has the outcome's columns. If not, the records have no targets.
+
+    >>> schema = plugdx.models.open_model("fever").schema
+    >>> plugdx.records.read_records(pd.DataFrame({"temp": [39]}), schema, labelled=False).known
+    array([False])
+    """
     table = source if isinstance(source, Table) else read_table(source, schema.reading)
+    if not labelled:
+        columns, nothing = read_inputs(table, schema), np.empty((len(table), 0), np.float32)
+        return Records(table.source, columns, nothing, read_patients(table, schema), {})
     refuse_unchecked(table)
     columns = read_inputs(table, schema)
     warn_absent(table, schema, columns)

@@ -2,45 +2,70 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Literal
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plugdx_runtime import DataWarning, UserError
 
-from .._tables import ReadOptions, Table, stream_table
+from .._tables import Table
 from .codes import Spellings
 
-#: The codes that a coder turned down, and those that the model gave without review.
-REJECTED, AUTOMATIC = "plugdx_rejected", "plugdx_automatic"
-#: Whether the record was drawn at random and checked in full, and the fingerprint of the model.
-AUDIT, MODEL = "plugdx_audit", "plugdx_model"
-#: A record's place in the file that it came from, where its id does not identify it.
-PLACE = "plugdx_record"
-#: Who reviewed the record, and when.
-CODER, TIME = "plugdx_reviewed_by", "plugdx_reviewed_at"
-#: In a day's final file: whether the record is reviewed, automatic, unfinished or unreadable.
-STATUS = "plugdx_status"
-#: All that a review writes beside a record and its labels.
-OWN_COLUMNS = frozenset((REJECTED, AUTOMATIC, AUDIT, MODEL, PLACE, CODER, TIME, STATUS))
-#: The columns by which a spreadsheet queue is known.
-SUGGESTIONS, DECISION = "suggestions", "decision"
+
+class Reviewed:
+    """The names of the columns that a review writes beside a record and its labels."""
+
+    SPANS: Final = "coded_spans"
+    """The words that coders marked for each code, as JSON."""
+    REJECTED: Final = "plugdx_rejected"
+    """The codes that a coder turned down."""
+    AUTOMATIC: Final = "plugdx_automatic"
+    """The codes that the model gave without review."""
+    AUDIT: Final = "plugdx_audit"
+    """Whether the record was drawn at random and checked in full."""
+    MODEL: Final = "plugdx_model"
+    """The fingerprint of the model."""
+    PLACE: Final = "plugdx_record"
+    """The record's place in the file that it came from, where its id does not identify it."""
+    CODER: Final = "plugdx_reviewed_by"
+    TIME: Final = "plugdx_reviewed_at"
+    STATUS: Final = "plugdx_status"
+    """In a day's final file: reviewed, automatic, unfinished or unreadable."""
+    SUGGESTIONS: Final = "suggestions"
+    DECISION: Final = "decision"
+    """A spreadsheet queue is known by this column and that of the suggestions."""
 
 
 def is_reviewed(table: Table) -> bool:
-    return table.find(AUDIT) is not None
+    """Whether a table is the file of reviewed records that ``plugdx review`` writes.
+
+    Args:
+        table: Any table.
+
+    >>> plugdx.records.is_reviewed(plugdx.data.read_table(Path("notes.csv")))
+    False
+    """
+    return table.find(Reviewed.AUDIT) is not None
 
 
 def is_queue(table: Table) -> bool:
-    return all(map(table.find, (SUGGESTIONS, DECISION)))
+    """Whether a table is a spreadsheet queue, which ``plugdx predict --queue`` writes.
+
+    Args:
+        table: Any table.
+
+    >>> plugdx.records.is_queue(plugdx.data.read_table(Path("notes.csv")))
+    False
+    """
+    return all(map(table.find, (Reviewed.SUGGESTIONS, Reviewed.DECISION)))
 
 
 def refuse_unchecked(table: Table) -> None:
     """Stop if the table's labels are not a person's, as in a queue or a day's final file."""
-    if (column := table.find(STATUS)) and (table.texts(column)[~table.blank] != "reviewed").any():
+    if (column := table.find(Reviewed.STATUS)) and (
+        table.texts(column)[~table.blank] != "reviewed"
+    ).any():
         raise UserError(
             f"{table.source} is a day's final file, in which some codes are the model's own or are "
             "still missing. Use the file that `plugdx review` wrote to --out"
@@ -52,39 +77,17 @@ def refuse_unchecked(table: Table) -> None:
         )
 
 
-def refuse_to_overwrite(path: Path, is_for: Literal["queue", "final"] | None = None) -> None:
-    """Stop if the file holds coders' work: reviewed records, or a queue with a decision.
-
-    A day's final file gives way only to another.
-    """
-    if not (path.is_file() and path.stat().st_size):
-        return
-    for encoding in (None, "latin-1"):  # a spreadsheet program may have saved it in its own
-        with suppress(UserError), warnings.catch_warnings(action="ignore", category=DataWarning):
-            problem = _coders_work(
-                path, ReadOptions(encoding=encoding, duplicates="number"), is_for
-            )
-            break
-    else:
-        problem = "cannot be read, and may hold coders' decisions" if is_for == "queue" else None
-    if problem:
-        raise UserError(f"{path} {problem}, so it is not overwritten. Name another file")
-
-
-def _coders_work(path: Path, options: ReadOptions, is_for: str | None) -> str | None:
-    for table in stream_table(path, options, [DECISION, AUDIT]):
-        if is_reviewed(table) or (table.find(STATUS) and is_for != "final"):
-            return "holds reviewed records"
-        if not is_queue(table):
-            break
-        if any(table.texts(table.select([DECISION], "a queue")[0])):
-            return "is a queue that holds decisions"
-    return None
-
-
 def audit_rows(table: Table) -> NDArray[np.bool_]:
-    """The rows that no model picked or coded: all, unless the file comes from a review."""
-    column = table.find(AUDIT)
+    """The rows that no model picked or coded: all, unless the file comes from a review.
+
+    Args:
+        table: Any table.
+
+    >>> reviewed = plugdx.data.read_table(pd.DataFrame({"plugdx_audit": [1, 0]}))
+    >>> plugdx.records.audit_rows(reviewed).tolist()
+    [True, False]
+    """
+    column = table.find(Reviewed.AUDIT)
     return np.ones(len(table), bool) if column is None else table.booleans(column) != 0
 
 
@@ -107,7 +110,7 @@ def read_rejected(
     table: Table, labels: Sequence[str], targets: NDArray[np.float32]
 ) -> NDArray[np.bool_] | None:
     """``[record, label]``. A code that was put back among the labels is no longer rejected."""
-    if not (column := table.find(REJECTED)):
+    if not (column := table.find(Reviewed.REJECTED)):
         return None
     places, known = {label: place for place, label in enumerate(labels)}, Spellings(labels)
     lists, index = table.lists(column, "|")

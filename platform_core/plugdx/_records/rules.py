@@ -8,13 +8,13 @@ from graphlib import CycleError, TopologicalSorter
 
 from plugdx_registry.internal import unknown
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal.cells import category, fold, number, spell
-from plugdx_runtime.internal.forms import equal, references
+from plugdx_runtime.internal.cells import category, category_key, fold, number, spell
+from plugdx_runtime.internal.forms import equal, is_always_asked, references
 from plugdx_runtime.internal.manifest import Tree
 
 from .expressions import limited
 from .records import listed
-from .schema import Question
+from .schema import Question, entry_of
 
 RULES = {"when": "condition", "calculation": "calculation"}
 _OUTCOMES = {"when": "always offered", "calculation": "asked for directly"}
@@ -217,3 +217,26 @@ class _Linker:
     def _hint(self, name: str) -> str:
         close = difflib.get_close_matches(name, self._names.values(), n=1)
         return f" (did you mean '{close[0]}'?)" if close else " (put an answer in quotes)"
+
+
+def keeps_danger(old: Question, new: Question | None) -> bool:
+    """Whether every answer that raised an alert still does, and is still always asked for.
+
+    Args:
+        old: A question of one model.
+        new: The same question of the model that is to replace it, or None if that lacks it.
+
+    >>> fever = plugdx.data.Question(name="temp", kind="numeric", danger={"above": 39})
+    >>> plugdx.records.keeps_danger(fever, fever.model_copy(update={"danger": {"above": 40.0}}))
+    False
+    """
+    if new is None or is_always_asked(entry_of(old)) > is_always_asked(entry_of(new)):
+        return False
+    if isinstance(old.danger, dict) and isinstance(new.danger, dict):
+        signs = {"below": 1, "above": -1}
+        return all(
+            side in new.danger and signs[side] * (new.danger[side] - bound) >= 0
+            for side, bound in old.danger.items()
+        )
+    key = category_key(old.yes_no or new.yes_no)
+    return set(map(key, old.danger)) <= set(map(key, new.danger))

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from plugdx_runtime.internal.cells import Categorical, fold, unit_factors
+from plugdx_runtime.internal.cells import Categorical, category_key, fold, unit_factors
 from plugdx_runtime.internal.manifest import Description, Layout, QuestionEntry, Questionnaire, Tree
 
 from .._plugins.lookup import plugin_class
@@ -188,6 +188,19 @@ class Question(Options):
         """
         place, _ = Categorical(entry_of(self)).code(cell)
         return int(place) if place >= 0 else None
+
+    def worded(self, answer: str) -> str | None:
+        """The words of the choice that an answer stands for, if the question has such a choice.
+
+        Args:
+            answer: A code, in any spelling.
+
+        >>> sex = plugdx.data.Question(name="sex", kind="categorical", choices={"2": "Female"})
+        >>> sex.worded("2.0"), sex.worded("9")
+        ('Female', None)
+        """
+        key = category_key(self.yes_no)
+        return {key(code): text for code, text in self.choices.items()}.get(key(answer))
 
 
 def _with_form(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,8 +13,7 @@ from .._tables import Table
 from .assigned import code_column, rows_by_id
 from .codes import Spellings
 from .identity import id_key
-
-SPAN_COLUMN = "coded_spans"
+from .reviewed import Reviewed
 
 
 class Span(NamedTuple):
@@ -53,14 +52,14 @@ def assign_spans(table: Table, spans: Sequence[Table], id: str | None) -> Table:
     ids = table.texts(table.select([id], "id")[0])
     if cells.keys().isdisjoint(map(id_key, ids)):
         return table
-    own = table.texts(column) if (column := table.find(SPAN_COLUMN)) else [None] * len(table)
+    own = table.texts(column) if (column := table.find(Reviewed.SPANS)) else [None] * len(table)
     joined = [cell or cells.get(id_key(key)) for cell, key in zip(own, ids, strict=True)]
-    return table.with_columns({SPAN_COLUMN: joined})
+    return table.with_columns({Reviewed.SPANS: joined})
 
 
 def read_spans(table: Table, labels: Sequence[str], targets: Column) -> Column | None:
     """Each record's spans, for the labels that it has."""
-    if not (column := table.find(SPAN_COLUMN)):
+    if not (column := table.find(Reviewed.SPANS)):
         return None
     found, spellings = np.empty(len(table), object), Spellings(labels)
     for row, cell in enumerate(table.texts(column)):

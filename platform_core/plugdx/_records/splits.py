@@ -10,7 +10,18 @@ from .records import Records
 
 
 def folds(records: Records, count: int, seed: int) -> list[Rows]:
-    """``count`` disjoint sets of rows that together hold them all."""
+    """Disjoint sets of rows that together hold them all. A patient's rows are in one of them.
+
+    Args:
+        records: Labelled records.
+        count: How many sets.
+        seed: The same seed gives the same sets.
+
+    >>> schema = plugdx.models.open_model("fever").schema
+    >>> records = plugdx.records.read_records(pd.read_csv("visits.csv"), schema)
+    >>> [len(rows) for rows in plugdx.records.folds(records, 2, seed=0)]
+    [100, 100]
+    """
     places = _places(records, seed)
     if places.max() + 1 < count:
         raise UserError(

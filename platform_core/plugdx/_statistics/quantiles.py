@@ -15,8 +15,15 @@ def shared_quantiles(
 ) -> list[float]:
     """Each quantile itself if several patients have that value, or else the mean of those nearest.
 
-    The mean is rounded, and never equals the value of only one or two patients. Without
-    ``patients``, each value is a patient's.
+    The mean is rounded, and never equals the value of only one or two patients.
+
+    Args:
+        values: Numbers, with no gap.
+        levels: The quantiles to give, from 0 to 1.
+        patients: Each value's patient. By default, each value is another patient's.
+
+    >>> plugdx.records.shared_quantiles(np.array([36, 37, 37, 37, 41]), [0.5, 1])
+    [37.0, 37.6]
     """
     values = values.astype(np.float32)
     exact = np.quantile(values, np.asarray(levels, float), method="lower")

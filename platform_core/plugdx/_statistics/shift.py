@@ -27,7 +27,14 @@ class Shift:
 
 
 def suppressed(counts: Counts) -> list[int | None]:
-    """The counts, with None for each small one. The rest are rounded, so no total reveals it."""
+    """The counts, with None for each small one. The rest are rounded, so no total reveals it.
+
+    Args:
+        counts: Of records, in the bins of a measure.
+
+    >>> plugdx.drift.suppressed(np.array([3.0, 42.0]))
+    [None, 40]
+    """
     return [None if n < FEWEST else _ROUNDED_TO * round(n / _ROUNDED_TO) for n in counts.tolist()]
 
 
@@ -61,7 +68,14 @@ def compare(before: Counts, now: Counts, ordered: bool, least: float) -> Shift:
 
 
 def repeats(patients: NDArray[np.generic]) -> float:
-    """The design effect: how far counts overstate their evidence if a patient's records agree."""
+    """The design effect: how far counts overstate their evidence if a patient's records agree.
+
+    Args:
+        patients: Each record's patient.
+
+    >>> plugdx.drift.repeats(np.array(["a", "a", "b", "b"]))
+    2.0
+    """
     each = np.unique(patients, return_counts=True)[1]
     return float(each @ each / max(len(patients), 1))
 

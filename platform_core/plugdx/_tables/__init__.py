@@ -1,7 +1,7 @@
 """The one reader and the one writer of users' tables."""
 
 from ._attached import Attached, Source
-from ._drafts import drafting
+from ._drafts import drafting, write_files
 from ._header import matching
 from ._inference import Inference
 from ._letters import doubtful_letters
@@ -32,5 +32,6 @@ __all__ = [
     "stack_tables",
     "stream_table",
     "table_of_rows",
+    "write_files",
     "write_table",
 ]

@@ -38,7 +38,7 @@ def quote(text: str) -> str:
 class Columns:
     source: str
     _arrays: Mapping[str, pa.Array]
-    _rows: NDArray[Any]  # each row's number in the file, or its label in the DataFrame
+    _rows: NDArray[Any]
     _lines: NDArray[Any] | None = None  # the line it starts on, in a text file
     _notation: Notation = field(default_factory=Notation)
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -49,6 +49,11 @@ class Columns:
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    @property
+    def row_names(self) -> NDArray[Any]:
+        """Each row's number in the file, or its label in the DataFrame."""
+        return self._rows
 
     def where(self, row: int, column: str | None = None) -> str:
         """A row's or a cell's place in the file, for a message.

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -44,3 +44,21 @@ def _remove(draft: Path, lock: FileLock) -> None:
     for file in (draft, Path(lock.lock_file)):  # earlier versions drafted in a plain file
         with suppress(OSError):
             file.unlink()
+
+
+def write_files(out: Path, files: Mapping[str, str]) -> None:
+    """Write some files of text, all of them or none.
+
+    Args:
+        out: A folder, which is made if need be. Its other files stay as they are.
+        files: Each file's text, by its name.
+
+    >>> plugdx.data.write_files(Path("report"), {"summary.txt": "All is well."})
+    >>> Path("report/summary.txt").read_text()
+    'All is well.'
+    """
+    with drafting(out) as drafts:
+        for name, text in files.items():
+            (drafts / name).write_text(text, encoding="utf-8")
+        for name in files:
+            (drafts / name).replace(out / name)

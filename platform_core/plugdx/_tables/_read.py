@@ -50,7 +50,17 @@ def stream_table(
     expect: Collection[str] = (),
     rows: int = _limits.BLOCK_ROWS,
 ) -> Iterator[Table]:
-    """The same rows as `read_table`, in at least one table of at most ``rows`` rows each."""
+    """The same rows as `read_table`, in at least one block, so that memory does not grow.
+
+    Args:
+        source: As for `read_table`.
+        options: As for `read_table`.
+        expect: As for `read_table`.
+        rows: The most in a block.
+
+    >>> [len(block) for block in plugdx.data.stream_table(Path("visits.csv"), rows=150)]
+    [150, 50]
+    """
     for table in _tables(source, options, expect):
         if len(table) <= rows:
             yield table

@@ -45,7 +45,15 @@ def stack_tables(tables: Sequence[Table], source: str | None = None) -> Table:
 
 
 def table_of_rows(rows: Sequence[Mapping[str, str]], source: str) -> Table:
-    """Rows that were read before, as a table. A cell that a row lacks is empty."""
+    """Rows that were read before, as a table.
+
+    Args:
+        rows: Each row's texts by column. A cell that a row lacks is empty.
+        source: What messages call the table.
+
+    >>> plugdx.data.table_of_rows([{"id": "7"}, {"temp": "39"}], "two rows").columns
+    ['id', 'temp']
+    """
     names = dict.fromkeys(name for row in rows for name in row)
     arrays = {name: from_cells(row.get(name, "") for row in rows) for name in names}
     return Table(source, arrays, np.arange(1, len(rows) + 1))

@@ -30,7 +30,14 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def check_format(path: Path, cells: Iterable[str] = ()) -> tuple[str, bool]:
     """The extension that names the format, and whether the file is zipped.
 
-    ``cells`` are texts that the format must be able to hold.
+    Call it before any work, since it refuses a path that ``write_table`` would.
+
+    Args:
+        path: The file to be written.
+        cells: Texts that the format must be able to hold.
+
+    >>> plugdx.data.check_format(Path("predictions.csv.gz"))
+    ('.csv', True)
     """
     zipped = path.suffix.lower() == ".gz"
     suffix = Path(path.stem if zipped else path.name).suffix.lower()
@@ -47,7 +54,16 @@ def check_format(path: Path, cells: Iterable[str] = ()) -> tuple[str, bool]:
 
 
 def write_table(frames: Iterable[pd.DataFrame], path: Path | str) -> None:
-    """Writes frames with the same columns, one at a time. A failure leaves ``path`` as it was."""
+    """Write a table whole or not at all. No text in it can become a spreadsheet's formula.
+
+    Args:
+        frames: Its rows, in frames with the same columns, which are written one at a time.
+        path: A CSV, TSV, Excel, Parquet or JSON Lines file, by its extension.
+
+    >>> plugdx.data.write_table([pd.DataFrame({"id": [7]})], "ids.csv")
+    >>> Path("ids.csv").read_text().split()
+    ['id', '7']
+    """
     suffix, zipped = check_format(path := Path(path))
     tables = map(_to_arrow, frames)
     first = next(tables, pa.table({}))  # most mistakes in the input show before anything is made

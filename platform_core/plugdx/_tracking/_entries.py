@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from plugdx_runtime import DataWarning
 from plugdx_runtime.internal import Scores
 from plugdx_runtime.internal.manifest import Manifest, fingerprint
 
+from .._tables import write_files
 from ._lineage import dataset, headline
 from ._names import safe_key, short_hash
 from ._store import connect, failure, is_absent, require_answer, tracking_uri
@@ -32,13 +34,24 @@ class Entries:
         self._away = False
 
     def tag(self, tags: Mapping[str, str]) -> None:
+        """Set tags.
+
+        Args:
+            tags: Their values, by name.
+        """
         from mlflow.entities import RunTag
 
         entries = [RunTag(safe_key(name), value) for name, value in tags.items()]
         self._attempt("set tags", lambda: self._client.log_batch(self.id, tags=entries))
 
     def log(self, metrics: Mapping[str, float | None], step: int = 0, **links: str) -> None:
-        """Any name will do. Metrics go in batches, and wait while a server is away."""
+        """Log metrics. They go in batches, and wait while a server is away.
+
+        Args:
+            metrics: Their values, under any names. None and NaN are left out.
+            step: Their place along a curve.
+            links: Further fields of MLflow's ``Metric``.
+        """
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
@@ -51,13 +64,27 @@ class Entries:
             self._flush()
 
     def log_scores(self, prefix: str, manifest: Manifest, scores: Scores, data: Any = None) -> None:
-        """The headline scores as ``prefix/score``, linked to the run's model and to ``data``."""
+        """Log a model's headline scores, linked to the run's model.
+
+        Args:
+            prefix: They are named ``prefix/score``.
+            manifest: The model's, whose outcome says which scores those are.
+            scores: As the outcome gives them.
+            data: The data set that they are from, as ``log_data`` returns it.
+        """
         links: dict[str, Any] = {"model_id": self._model} if self._model else {}
         links |= {"dataset_name": data.name, "dataset_digest": data.digest} if data else {}
         self.log({f"{prefix}/{k}": v for k, v in headline(manifest, scores).items()}, **links)
 
     def log_data(self, context: str, name: str, digest: str, records: int) -> Any:
-        """Name a file as one of the run's inputs, and return MLflow's data set for it."""
+        """Name a file as one of the run's inputs, and return MLflow's data set for it.
+
+        Args:
+            context: What it was used for, such as ``evaluation``.
+            name: The file's name.
+            digest: That of its ``Records``.
+            records: Their number.
+        """
         self._log_inputs({context: (data := dataset(Path(name).name, digest, records))})
         return data
 
@@ -70,7 +97,7 @@ class Entries:
         ]
         self._attempt("log the data sets", lambda: self._client.log_inputs(self.id, inputs))
 
-    def log_table(self, name: str, rows: Iterable[Mapping[str, object]]) -> None:
+    def _log_table(self, name: str, rows: Iterable[Mapping[str, object]]) -> None:
         """An artifact that MLflow's UI shows as a table."""
         from pandas import DataFrame
 
@@ -78,11 +105,31 @@ class Entries:
             self._attempt("log a table", lambda: self._client.log_table(self.id, table, name))
 
     def log_file(self, path: Path, folder: str = "") -> None:
-        """Log a file as an artifact. It must hold no patient's record."""
+        """Log a file as an artifact.
+
+        Args:
+            path: It must hold no patient's record.
+            folder: Its place among the run's artifacts.
+        """
         place = safe_key(folder) if folder else None
         self._attempt("log a file", lambda: self._client.log_artifact(self.id, str(path), place))
 
-    def own_folder(self, name: str, content: str) -> str:
+    def log_report(self, name: str, files: Mapping[str, str]) -> str:
+        """Log some files in a folder that holds no other report, and return that folder's name.
+
+        Args:
+            name: The folder's name, which is numbered if it is taken.
+            files: Each one's text, by its name. None may hold a patient's record. A report
+                replaces an earlier one whose first file is the same.
+        """
+        folder = self._own_folder(name, next(iter(files.values())))
+        with TemporaryDirectory() as scratch:
+            write_files(Path(scratch), files)
+            for file in files:
+                self.log_file(Path(scratch, file), folder)
+        return folder
+
+    def _own_folder(self, name: str, content: str) -> str:
         """``name``, or ``name-2`` and so on if a tag says that it holds other content."""
         folder, mark = name, short_hash(content)
 
@@ -128,7 +175,14 @@ class Entries:
 
 @contextmanager
 def reopened(manifest: Manifest) -> Iterator[Entries | None]:
-    """The run that made or published a model, to add to. None unless the store at hand has it."""
+    """The run that made or published a model, to add to. Without it, a warning and None.
+
+    Args:
+        manifest: The model's.
+
+    >>> with plugdx.tracking.reopened(plugdx.train("fever.yaml", "tracked").manifest) as run:
+    ...     run.log({"audit/visits": 200})
+    """
     uri, entries = tracking_uri(), None
     if not is_absent(uri):
         try:
@@ -137,6 +191,9 @@ def reopened(manifest: Manifest) -> Iterator[Entries | None]:
                 entries = Entries(uri, client, run.info.run_id, model_of(run))
         except Exception as error:
             warnings.warn(failure(uri, "find the model's run", error), DataWarning, stacklevel=3)
+    if entries is None:
+        message = "the model's run is not in this MLflow store, so nothing was logged to it"
+        warnings.warn(message, DataWarning, stacklevel=3)
     yield entries
     if entries:
         entries._flush()

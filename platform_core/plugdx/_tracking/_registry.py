@@ -34,7 +34,14 @@ _UNITY_VALUE = 256
 
 
 def check_tracking(register: str | None = None, create: bool = True) -> None:
-    """Refuse, before any work, a store that cannot be opened or a name that cannot be used."""
+    """Refuse, before any work, a store that cannot be opened or a name that cannot be used.
+
+    Args:
+        register: ``NAME`` or ``NAME@ALIAS``, if a model is to be registered.
+        create: Whether a local store that is not there yet is made now.
+
+    >>> plugdx.tracking.check_tracking("fever@champion")
+    """
     if register is not None and not _NAME.fullmatch(register):
         raise UserError(
             f"cannot register a model as '{register}'. Give NAME or NAME@ALIAS: a name has none "
@@ -52,44 +59,48 @@ def check_tracking(register: str | None = None, create: bool = True) -> None:
 class Registration:
     """Where a model is to go in the registry, and how it came to."""
 
-    #: ``NAME`` or ``NAME@ALIAS``.
     target: str
+    """``NAME`` or ``NAME@ALIAS``."""
     how: str = "register"
-    #: The version that the model was judged against. If another holds the alias, nothing changes.
+    """The command that moves the alias, for the alias's history."""
     against: str | None = None
+    """The version that the model was judged against. If another holds the alias, nothing moves."""
     tags: Mapping[str, str] = field(default_factory=dict)
+    """Tags for the model's version."""
 
-    def existing(self, client: Any, model: Model) -> str | None:
-        """A judged model that is a version of this name already is not registered again."""
-        name, own = self.target.partition("@")[0], fingerprint(model.manifest)
-        if self.against is None or is_unity_catalog(tracking_uri()):  # its search gives no tags
-            return None
-        versions = client.search_model_versions(
-            f'name = "{name}"' if "'" in name else f"name = '{name}'"
-        )
-        alike = [int(x.version) for x in versions if x.tags.get("fingerprint") == own]
-        return str(max(alike)) if alike else None
 
-    def complete(self, client: Any, model: Model, logged: Callable[[], Any]) -> str:
-        """Give the model its version and alias, and return its address. ``logged`` uploads it."""
-        name, _, alias = self.target.partition("@")
-        version = self.existing(client, model)
-        source = None if version else logged()
-        created(client, name)
-        with locked(client, name):
-            held = Alias(client, name, alias) if alias else None
-            if held and self.against not in (None, held.holder):
-                raise UserError(
-                    f"{held} moved to version {held.holder} while the challenger was being judged "
-                    f"against version {self.against}. Nothing was changed; run the command again"
-                )
-            version = version or _new_version(client, name, source, model)
-            for key, value in _for_registry(self.tags).items():
-                client.set_model_version_tag(name, version, key, value)
-            if held:
-                _warn_of_lost_certificate(client, held, model)
-                held.move(version, self.how)
-        return f"models:/{name}/{version}"
+def _known_version(wanted: Registration, client: Any, model: Model) -> str | None:
+    """A judged model that is a version of this name already is not registered again."""
+    name, own = wanted.target.partition("@")[0], fingerprint(model.manifest)
+    if wanted.against is None or is_unity_catalog(tracking_uri()):  # its search gives no tags
+        return None
+    versions = client.search_model_versions(
+        f'name = "{name}"' if "'" in name else f"name = '{name}'"
+    )
+    alike = [int(x.version) for x in versions if x.tags.get("fingerprint") == own]
+    return str(max(alike)) if alike else None
+
+
+def complete(wanted: Registration, client: Any, model: Model, logged: Callable[[], Any]) -> str:
+    """Give the model its version and alias, and return its address. ``logged`` uploads it."""
+    name, _, alias = wanted.target.partition("@")
+    version = _known_version(wanted, client, model)
+    source = None if version else logged()
+    created(client, name)
+    with locked(client, name):
+        held = Alias(client, name, alias) if alias else None
+        if held and wanted.against not in (None, held.holder):
+            raise UserError(
+                f"{held} moved to version {held.holder} while the challenger was being judged "
+                f"against version {wanted.against}. Nothing was changed; run the command again"
+            )
+        version = version or _new_version(client, name, source, model)
+        for key, value in _for_registry(wanted.tags).items():
+            client.set_model_version_tag(name, version, key, value)
+        if held:
+            _warn_of_lost_certificate(client, held, model)
+            held.move(version, wanted.how)
+    return f"models:/{name}/{version}"
 
 
 def _new_version(client: Any, name: str, logged: Any, model: Model) -> str:
@@ -123,7 +134,15 @@ def _warn_of_lost_certificate(client: Any, held: Alias, model: Model) -> None:
 
 
 def holder_of(target: str) -> str | None:
-    """The version that holds ``NAME@ALIAS``, if there is one."""
+    """The version that holds an alias, if there is one.
+
+    Args:
+        target: ``NAME@ALIAS``.
+
+    >>> _ = plugdx.publish("fever", "ward@champion")
+    >>> plugdx.tracking.holder_of("ward@champion")
+    '1'
+    """
     with _existing(target, "find") as (client, name, alias):
         return Alias(client, name, alias).holder
 

@@ -19,7 +19,7 @@ from ._entries import Entries, active_run, logging_run, model_of
 from ._lineage import headline, learned_from, model_tags, score_rows
 from ._names import parameters, safe_key
 from ._orphans import Mark, orphans
-from ._registry import Registration
+from ._registry import Registration, complete
 from ._relocation import files_folder
 from ._store import connect, local_store, reported, require_answer, tracking_uri
 
@@ -30,7 +30,21 @@ _DESCRIPTION = "mlflow.note.content"
 
 
 class Run(Entries):
-    """It ends as finished, failed or killed when its block does."""
+    """A new run in an experiment. It ends as finished, failed or killed when its block does.
+
+    >>> model = plugdx.models.open_model("fever")
+    >>> with plugdx.tracking.Run("audits", "fever") as run:
+    ...     run.describe({"audit": "weekly"}, digest="")
+    ...     run.used(model.manifest), run.tag({"site": "north"}), run.log({"visits": 200})
+    ...     data = run.log_data("audit", "visits.csv", "0" * 64, 200)
+    ...     run.log_scores("audit", model.manifest, {"auroc": 0.9}, data)
+    ...     run.log_losses({"member0/train_loss": 0.4}, epoch=1)
+    ...     run.log_file(Path("fever.yaml")), run.log_model(model.runtime, None)
+    ...     run.log_report("audit", {"summary.txt": "All is well."})
+    (None, None, None)
+    (None, None)
+    'audit'
+    """
 
     def __init__(self, experiment: str, name: str, parent: "Run | None" = None) -> None:
         with reported(uri := tracking_uri(), "start a run"):
@@ -45,8 +59,8 @@ class Run(Entries):
         self._mark = Mark(uri, self.id)
         self._losses: list[dict[str, object]] = []
         self._drawn: str | None = None
-        #: The data sets that the model was tested on, by the names of their scores.
         self.tests: dict[str, Any] = {}
+        """The data sets that the model was tested on, by the names of their scores."""
 
     def __enter__(self) -> Self:
         self._mark.hold()
@@ -57,12 +71,17 @@ class Run(Entries):
     ) -> None:
         status = "FINISHED" if not kind else "FAILED" if issubclass(kind, Exception) else "KILLED"
         self._flush()
-        self.log_table("losses.json", self._losses)
+        self._log_table("losses.json", self._losses)
         ended = self._attempt("end the run", lambda: self._client.set_terminated(self.id, status))
         self._mark.release(ended)
 
     def describe(self, config: Keys, digest: str) -> None:
-        """The resolved config, and the digest of the training data."""
+        """Log what the run was given.
+
+        Args:
+            config: Its settings, which become the run's parameters.
+            digest: That of its training records.
+        """
         from mlflow.entities import Param
 
         def send() -> None:
@@ -73,7 +92,12 @@ class Run(Entries):
         self._attempt("log the config", send)
 
     def log_losses(self, losses: Mapping[str, float], epoch: int) -> None:
-        """The first member's training loss is the run's one curve. All the losses go in a table."""
+        """Log losses. The first member's training loss is the run's curve, and all go in a table.
+
+        Args:
+            losses: Their values, as ``member/loss``.
+            epoch: The epoch that they are from.
+        """
         for key, value in losses.items():
             member, _, loss = key.rpartition("/")
             self._losses.append({"member": member, "loss": loss, "epoch": epoch, "value": value})
@@ -82,7 +106,11 @@ class Run(Entries):
                 self.log({_CURVE: value}, epoch)
 
     def used(self, manifest: Manifest) -> None:
-        """Name a model as one of the run's inputs, if this store has logged it."""
+        """Name a model as one of the run's inputs, if this store has logged it.
+
+        Args:
+            manifest: The model's.
+        """
         from mlflow.entities import LoggedModelInput
 
         def link() -> None:
@@ -93,9 +121,13 @@ class Run(Entries):
         self._attempt("link a model", link)
 
     def log_model(self, model: Model, register: str | Registration | None) -> str | None:
-        """Log it as a pyfunc, with its data sets and scores. Returns its registered address.
+        """Log a model as a pyfunc, with its data sets and scores, and return any address it gets.
 
         A model that was to be registered and is not, is an error: a script may rely on the name.
+
+        Args:
+            model: As the runtime opens it.
+            register: ``NAME``, ``NAME@ALIAS`` or a ``Registration``, to put it in the registry.
         """
         wanted = Registration(register) if isinstance(register, str) else register
         if wanted is None or ("@" in wanted.target and not model.manifest["learned"]):
@@ -109,7 +141,7 @@ class Run(Entries):
         advice = f"The model itself is complete, in {model.folder}"
         with reported(self._uri, f"register '{wanted.target}'", advice):
             require_answer(self._uri)
-            address = wanted.complete(self._client, model, lambda: self._upload(model))
+            address = complete(wanted, self._client, model, lambda: self._upload(model))
         print(f"Registered {wanted.target} as {address}", file=sys.stderr)
         return address
 
@@ -145,7 +177,7 @@ class Run(Entries):
             self.log_scores(part, manifest, scores, data.get(part))
             said += [f"{part}/{k} {x:.3f}" for k, x in headline(manifest, scores).items()][:1]
         self.tag({_DESCRIPTION: ", ".join(said)})
-        self.log_table("scores.json", score_rows(manifest["scores"]))
+        self._log_table("scores.json", score_rows(manifest["scores"]))
 
 
 def runs_page() -> str:

@@ -12,7 +12,7 @@ from plugdx_runtime.internal.manifest import GAINS_GRAPH
 
 from .._config.file import ConfigSource, read_config
 from .._config.keys import DiagnosisConfig, MinGain, QuestionConfig
-from .._fitting.rules import as_configured, keeps_danger, with_checked_rules, with_diagnoses
+from .._fitting.rules import as_configured, with_checked_rules, with_diagnoses
 from .._model.certificates import uncertified
 from .._model.copying import own_files, write_copy
 from .._model.folder import check_replaceable
@@ -21,7 +21,7 @@ from .._model.predictor import StoredModel
 from .._model.sites import require_same_at_sites
 from .._plugins.lookup import checked
 from .._plugins.options import Options
-from .._records.rules import RULES
+from .._records.rules import RULES, keeps_danger
 from .._records.schema import Schema
 from .._tracking import check_tracking
 from .registry import log_copy

@@ -44,7 +44,7 @@ def update_codes(
     """
     check_replaceable(Path(out))
     stored = open_model(model)
-    stored.engine.require_labels("update-codes")
+    stored.require_labels("update-codes")
     require_same_labels(stored.manifest)
     listed = read_codes(Path(codes), encoding, like=stored.labels)
     files = own_files(stored, Path(out), "updated")

@@ -122,13 +122,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """An array has no room for flags, so those that void a result become a warning."""
         check_is_fitted(self)
         model = Predictor(self._fitted.engine)
-        found = model.predict(model.read(self._records(X, reset=False), {}))
+        found = model._predict(model.read(self._records(X, reset=False), {}))
         void = found["risk"] == 1 if "risk" in found else found["abstain"]
         if (doubtful := void | found["flags"].str.contains("unseen_category")).any():
             flags = sorted({flag for some in found["flags"][doubtful] for flag in some.split("|")})
             message = f"{doubtful.sum()} records are flagged, as {listed(flags)}"
             warnings.warn(message, DataWarning, stacklevel=3)
-        return found[model.engine.outcome_columns or [f"p_{x}" for x in model.labels]].to_numpy()
+        return found[model._engine.outcome_columns or [f"p_{x}" for x in model.labels]].to_numpy()
 
     def save(self, out: str | os.PathLike[str]) -> Model:
         """Write an ordinary model folder, with no MLflow run, and open it.

@@ -16,6 +16,7 @@ from plugdx_runtime import DataWarning, UserError
 from .._fitting.copies import seeded
 from .._plugins.catalogue import select
 from .._plugins.lookup import choose
+from ..commands import Command
 from ..data import Dataset
 from ..exporting import Exporter
 from ..inputs import Input
@@ -32,7 +33,16 @@ from ..parts import (
     Part,
     TextEncoder,
 )
-from . import _abstention, _corrections, _datasets, _exporters, _inputs, _losses, _outcomes
+from . import (
+    _abstention,
+    _commands,
+    _corrections,
+    _datasets,
+    _exporters,
+    _inputs,
+    _losses,
+    _outcomes,
+)
 from ._bench import Bench, Specimen
 from ._declarations import base_of, contract, options
 from ._fast_path import fast_path, is_offered
@@ -70,6 +80,7 @@ _INVARIANTS: dict[type, tuple[Invariant, ...]] = {
     Input: (_inputs.shapes, _inputs.merges, _inputs.ships),
     Dataset: (_datasets.shapes, _datasets.stable_ids, _datasets.no_label_among_inputs),
     Exporter: (_exporters.writes, _exporters.leaves_model, _exporters.stands_alone),
+    Command: (_commands.declares,),
 }
 
 

@@ -14,6 +14,7 @@ from .._network.assembly import NEEDS
 from .._plugins.catalogue import load, select
 from .._plugins.lookup import checked, choose
 from .._records.schema import Form
+from ..commands import Command
 from ..data import Dataset
 from ..exporting import Exporter
 from ..inputs import Input
@@ -44,8 +45,9 @@ _BASES: dict[str, tuple[Any, ...]] = {
     "outcome": (Outcome,),
     "dataset": (Dataset,),
     "exporter": (Exporter,),
+    "command": (Command,),
 }
-_METHODS = {Input: "fit", Outcome: "read", Dataset: "load", Exporter: "export"}
+_METHODS = {Input: "fit", Outcome: "read", Dataset: "load", Exporter: "export", Command: "run"}
 _STATES = {"dense", "sparse", "tokens"}
 
 

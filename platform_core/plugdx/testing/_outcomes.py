@@ -5,10 +5,10 @@ import torch
 
 from .._config.defaults import PIPELINES
 from .._model.model import load
+from .._plugins.catalogue import command_function
 from .._records.outcomes import outcome_of, set_up, with_options
 from .._records.schema import Schema
 from .._tables import Table, read_table
-from .._workflows.evaluate import evaluate
 from ..outcomes import Outcome
 from ._bench import Specimen
 from ._host import Host
@@ -71,6 +71,6 @@ def trains_and_ships(specimen: Specimen) -> None:
     host = Host(keys, specimen.folder, specimen.folder, specimen.configured.stored)
     model, data = load(host.write(specimen.bench.empty_folder())), specimen.folder / "outcomes.csv"
     require(model.predict(data)[model.columns].notna().all(axis=None), "a prediction is empty")
-    metrics = evaluate(model, data, specimen.bench.empty_folder(), resamples=3)
+    metrics = command_function("evaluate")(model, data, specimen.bench.empty_folder(), resamples=3)
     for name in _fitted(specimen)[0].shown("report"):
         require(isinstance(metrics.get(name, ""), float | None), f"it has no score '{name}'")

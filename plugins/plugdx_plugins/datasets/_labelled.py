@@ -26,12 +26,12 @@ from plugdx.data import (
     check_code_systems,
     find_patients,
     gather_codes,
-    latest_records,
     matching,
     read_codes,
     target_columns,
 )
 
+from .._pairing import latest_records
 from ._codes import codes_in, groups_in, listed
 from ._diagnosis import advice_for_target, diagnoses, warn_of_single_codes
 from ._inputs import named_questions, with_files

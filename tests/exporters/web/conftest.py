@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import plugdx
 from plugdx._cli import main
-from plugdx._cli._loopback import LoopbackServer
+from plugdx_plugins.commands._loopback import LoopbackServer
 
 PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 120_000))
 PNEUMONIA = "dx_<img src=x onerror=alert(1)> pneumonía"

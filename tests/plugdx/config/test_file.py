@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from plugdx import UserError
 from plugdx._config.file import read_config
-from plugdx._config.yaml import parse, scalar
+from plugdx._config.yaml import parse
+from plugdx_plugins.commands.init.text import scalar
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
 

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 import plugdx
-from plugdx._model.labelled import read_labelled, read_splits
+from plugdx._model.labelled import read_splits
 from plugdx._plugins.lookup import choose
 from plugdx._records.records import read_patients
 from plugdx.data import Schema, find_patients, read_table
+from plugdx.models import open_model, read_labelled
 
 PEOPLE = np.arange(240) // 4
 CODES = [f"P{person:04}" for person in PEOPLE]
@@ -60,7 +61,9 @@ def test_a_test_file_loses_the_training_patients_and_may_lack_the_column():
 
 def test_a_later_file_s_own_patient_column_is_found(modn_model, make_visits):
     with pytest.warns(plugdx.DataWarning, match="'mrn' repeats"):
-        *_, records = read_labelled(modn_model, make_visits(240, 1).assign(mrn=CODES), None, {})
+        _, records = read_labelled(
+            open_model(modn_model), make_visits(240, 1).assign(mrn=CODES), {}
+        )
     assert len(set(records.patients)) == 60
 
 

@@ -29,5 +29,6 @@ def test_built_ins_of_every_kind_are_checked():
         "input",
         "outcome",
         "exporter",
+        "command",
     }
     assert {check.kind for check in CHECKS} == kinds

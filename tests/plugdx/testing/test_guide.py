@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from plugdx._workflows.demo import write_demo
+from plugdx_plugins.commands.demo import write_demo
 
 ROOT = Path(__file__).parents[3]
 GUIDE = "".join(

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from pandas import DataFrame
+from pandas import DataFrame, read_csv
 
 import plugdx
 import plugdx_runtime
@@ -23,6 +23,7 @@ KINDS = (
     "outcome",
     "input",
     "exporter",
+    "command",
 )
 FLAGS = {f"my_{kind}": ["--kind", kind] for kind in KINDS}
 FLAGS["Mean-Words2"] = ["--kind", "encoder", "--text"]
@@ -114,3 +115,10 @@ def test_a_folder_with_work_in_it_is_left_alone(cli, tmp_path):
     status, _, errors = cli("plugins", "new", "mine", "--kind", "loss", "--out", tmp_path)
     assert status == 2 and "new or empty folder" in errors
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_scaffolded_command_counts_answers(installed, cli, modn_model, make_visits, tmp_path):
+    (visits := make_visits(50, seed=3)).to_csv(data := tmp_path / "visits.csv", index=False)
+    assert cli("my_command", modn_model.folder, data, "--out", tmp_path / "counts.csv")[0] == 0
+    counts = read_csv(tmp_path / "counts.csv", index_col="question")["answers"]
+    assert counts["rdt"] == visits["rdt"].notna().sum() < 50

@@ -165,11 +165,12 @@ def test_a_finished_run_takes_more_scores_and_files_without_changing(client, tmp
 def test_reopening_a_run_from_elsewhere_gives_nothing_and_creates_no_store(
     modn_model, tmp_path, monkeypatch
 ):
-    with reopened(modn_model.manifest | {"run": "0" * 32}) as entries:
+    elsewhere = pytest.warns(plugdx.DataWarning, match="not in this MLflow store")
+    with elsewhere, reopened(modn_model.manifest | {"run": "0" * 32}) as entries:
         assert entries is None
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     monkeypatch.chdir(tmp_path)
-    with reopened({"run": "0" * 32}) as entries:
+    with pytest.warns(plugdx.DataWarning), reopened({"run": "0" * 32}) as entries:
         assert entries is None
     assert not list(tmp_path.iterdir())
 

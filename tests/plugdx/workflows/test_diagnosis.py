@@ -11,6 +11,7 @@ from plugdx._config.resolve import resolve_and_load
 from plugdx._plugins import lookup
 from plugdx.data import Data, Dataset, Question, Schema
 from plugdx.parts import Loss, known_mean
+from plugdx.records import read_records
 
 
 def test_probabilities_sum_to_one_and_the_risk_is_that_of_the_likeliest(
@@ -37,7 +38,7 @@ def test_a_record_with_no_answer_gets_no_differential(diagnosis_model):
 def test_a_cell_is_one_diagnosis_and_an_empty_one_is_unknown(diagnosis_model, make_cases):
     cases = make_cases(5).assign(cause=[" MALARIA", "", "NA", "Fever, other", "Measles"])
     stored = diagnosis_model._stored
-    records = stored.records(stored.read(cases, {}))
+    records = read_records(stored.read(cases, {}), stored.schema)
     assert diagnosis_model.labels == ["Fever, other", "malaria", "pneumonia"]
     unknown = [np.nan] * 3
     np.testing.assert_array_equal(

@@ -12,6 +12,7 @@ from plugdx._fitting.held_out import over
 from plugdx._model.labelled import read_splits
 from plugdx._network.storage import load_network
 from plugdx.parts import Loss
+from plugdx.records import read_records
 from plugdx_runtime._text.coder import entries_by_id
 
 QUICK = {
@@ -132,8 +133,8 @@ def test_abstaining_on_a_share_holds_on_new_records(modn_config, make_visits, tm
 def test_the_saved_weights_rebuild_the_exported_model(request, name, make_visits, make_notes):
     model = request.getfixturevalue(f"{name}_model")
     frame = make_visits(20, seed=4) if name == "modn" else make_notes(20, seed=4)
-    records = model._stored.records(model._stored.read(frame, {}))
-    feed = model._stored.engine.code(records.columns, 20).feed(np.arange(20))
+    records = read_records(model._stored.read(frame, {}), model._stored.schema)
+    feed = model._stored._engine.code(records.columns, 20).feed(np.arange(20))
     rebuilt = load_network(model.folder, model.manifest)(*map(torch.from_numpy, feed.values()))[0]
     exported = model.predict(frame).filter(like="p_").to_numpy()
     np.testing.assert_allclose(rebuilt.detach(), exported, atol=1e-5)

@@ -5,7 +5,8 @@ import pytest
 
 from plugdx import DataWarning, UserError
 from plugdx._model.model import open_model
-from plugdx._workflows.replay import Replay
+from plugdx._model.replay import Replay
+from plugdx.records import read_records
 
 
 def test_no_consultation_asks_what_does_not_apply_and_each_asks_all_that_does(
@@ -105,7 +106,7 @@ def test_a_multiple_choice_is_asked_as_one_and_may_have_no_tick(odk_model):
 
 def test_a_replay_asks_what_the_record_answers_and_nothing_else(odk_model, submissions):
     stored = open_model(odk_model)
-    replay = Replay(stored.engine, stored.records(stored.read(submissions(30, seed=3), {})))
+    replay = Replay(stored, read_records(stored.read(submissions(30, seed=3), {}), stored.schema))
     *_, asked = replay.steps("random")
     assert replay.unanswered(asked) == 0
     expected = submissions(30, seed=3).loc[:, "years":"card"].drop(columns="bmi").notna()
@@ -115,7 +116,7 @@ def test_a_replay_asks_what_the_record_answers_and_nothing_else(odk_model, submi
 def test_a_replay_works_an_age_out_from_the_record_s_dates(odk_model, submissions):
     stored, frame = open_model(odk_model), submissions(10, seed=4)
     dated = frame.drop(columns="years").assign(plugdx_today=f"{date.today()}")
-    replay = Replay(stored.engine, stored.records(stored.read(dated, {})))
+    replay = Replay(stored, read_records(stored.read(dated, {}), stored.schema))
     *_, asked = replay.steps("random")
-    coded = stored.engine.code(replay.answering(asked).columns, len(frame))
+    coded = stored._engine.code(replay.answering(asked).columns, len(frame))
     assert coded.answers[:, 0].tolist() == frame["years"].tolist()

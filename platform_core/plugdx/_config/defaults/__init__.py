@@ -8,7 +8,7 @@ from .modn import MODN
 PIPELINES = {pipeline.name: pipeline for pipeline in (MODN, DEEPTAG)}
 #: Under each pipeline's own defaults. The keys that name no plugin have theirs in ``keys``.
 COMMON: Keys = {"losses": ["bce"], "abstention": "confidence"}
-#: The exporters that a run's model is logged with, and that ``consult`` serves.
-TRACKED_FORMAT, PAGE_FORMAT = "mlflow", "web"
-#: The outcomes that have flags of ``init``, and estimators for scikit-learn.
+#: The exporter that a run's model is logged with.
+TRACKED_FORMAT = "mlflow"
+#: The outcomes that have estimators for scikit-learn.
 AMOUNT, TIME_TO_EVENT = "amount", "time_to_event"

@@ -15,7 +15,7 @@ from ..._statistics.shift import LARGE
 from ..._tables import Table
 from .measures import figure_names, of_inputs
 from .reference import completed
-from .sentences import sentence
+from .sentences import Wording
 from .tally import Tally
 
 _FEWEST_RECORDS = 50
@@ -67,7 +67,7 @@ class GrossShift:
         if not changes:
             return
         changes.sort(key=lambda change: -change.shift.moved)
-        said = [sentence(change, self._schema) for change in changes[:_MOST_SAID]]
+        said = [str(Wording(change, self._schema)) for change in changes[:_MOST_SAID]]
         said += [f"{len(changes) - _MOST_SAID} more"] * (len(changes) > _MOST_SAID)
         message = (
             f"{self._source} is far from the records that the model learned from, so its "

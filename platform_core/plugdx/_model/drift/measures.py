@@ -156,6 +156,23 @@ def bins_of(measure: Measure, values: Values) -> NDArray[np.intp]:
     return values.astype(np.intp)
 
 
+def binned(measure: Measure, observed: Observed) -> tuple[Rows, Rows]:
+    """The record and the bin of each of a measure's values.
+
+    Args:
+        measure: One of a reference's.
+        observed: Some records' values, from ``observe``.
+
+    >>> gaps = {"kind": "gaps", "name": "temp", "counts": [90, 10]}
+    >>> plugdx.drift.binned(gaps, {("gaps", "temp"): np.array([1, np.nan, 0])})
+    (array([0, 2]), array([1, 0]))
+    """
+    if (values := values_of(measure, observed)) is None:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    cells = np.nonzero(~np.isnan(values))
+    return cells[0], bins_of(measure, values[cells])
+
+
 def counts_of(measure: Measure, values: Values) -> Counts:
     bins = bins_of(measure, values[~np.isnan(values)])
     return np.bincount(bins, minlength=len(measure["counts"])).astype(float)

@@ -28,59 +28,85 @@ _BEFORE_A_SHARE = {
 }
 
 
-def sentence(change: Change, schema: Schema) -> str:
-    return f"{subject(change.measure, schema)}: {finding(change, schema)}{cause(change, schema)}"
+class Wording:
+    """The words for a change.
 
+    >>> from plugdx.drift import Tally, Wording, observe, reference_for
+    >>> model = plugdx.models.open_model("fever")
+    >>> tally = Tally(reference_for(model))
+    >>> tally.add(observe(model.run({}, 50)), np.linspace(0, 1, 50))
+    >>> [Wording(x, model.schema).title for x in tally.changes(0.01) if x.key[1] == "temp"]
+    ['unanswered']
+    """
 
-def cause(change: Change, schema: Schema) -> str:
-    """A further sentence, if the question's input plugin knows of a likely change of unit."""
-    kind, name = change.key
-    if not change.alarm or kind not in ("answers", "far") or len(change.values) < FEWEST_COMPARED:
-        return ""
-    question = _question(schema, name)
-    known = question.is_number and is_installed("input", question.kind)
-    found = input_of(question).conversion(change.values) if known else None
-    return f". That looks like {found}" if found else ""
+    def __init__(self, change: Change, schema: Schema) -> None:
+        self._change, self._schema = change, schema
 
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.finding}{self.cause}"
 
-def subject(measure: Measure, schema: Schema) -> str:
-    """The question or label, as people know it."""
-    kind, name = measure["kind"], measure["name"]
-    if kind in OF_INPUTS:
-        return _question(schema, name).wording or name
-    if kind == "label" or (kind == "recall" and name):
-        return schema.names.get(name, name)
-    subjects = {"labels": "Labels given", "column": f"The predicted {name}", "outcome": "Outcomes"}
-    return subjects.get(kind, "Predictions")
+    @property
+    def subject(self) -> str:
+        """The question or label, as people know it."""
+        kind, name = self._change.key
+        if kind in OF_INPUTS:
+            return _question(self._schema, name).wording or name
+        if kind == "label" or (kind == "recall" and name):
+            return self._schema.names.get(name, name)
+        subjects = {
+            "labels": "Labels given",
+            "column": f"The predicted {name}",
+            "outcome": "Outcomes",
+        }
+        return subjects.get(kind, "Predictions")
 
+    @property
+    def finding(self) -> str:
+        """What it is now, and what it was."""
+        change, schema = self._change, self._schema
+        kind = change.measure["kind"]
+        if kind == "far":
+            return _of_far(change, _question(schema, change.measure["name"]))
+        if "edges" in change.measure:
+            return _of_numbers(change, _unit(change.measure, schema))
+        shares = _shares(change, slice(place := self.bin, place + 1))
+        if kind == "pair":
+            other = _question(schema, list(change.measure["sides"])[1])
+            doubt = ", so the codes of one may be swapped" * change.alarm
+            return f"agrees with {other.wording or other.name} in {shares}{doubt}"
+        return f"{_counted(change.measure, place, schema)} {shares}"
 
-def finding(change: Change, schema: Schema) -> str:
-    kind = change.measure["kind"]
-    if kind == "far":
-        return _of_far(change, _question(schema, change.measure["name"]))
-    if "edges" in change.measure:
-        return _of_numbers(change, _unit(change.measure, schema))
-    shares = _shares(change, slice(place := watched_bin(change), place + 1))
-    if kind == "pair":
-        other = _question(schema, list(change.measure["sides"])[1])
-        doubt = ", so the codes of one may be swapped" * change.alarm
-        return f"agrees with {other.wording or other.name} in {shares}{doubt}"
-    return f"{_counted(change.measure, place, schema)} {shares}"
+    @property
+    def cause(self) -> str:
+        """A further sentence, if the question's input plugin knows of a likely change of unit."""
+        kind, name = self._change.key
+        if (
+            not self._change.alarm
+            or kind not in ("answers", "far")
+            or len(self._change.values) < FEWEST_COMPARED
+        ):
+            return ""
+        question = _question(self._schema, name)
+        known = question.is_number and is_installed("input", question.kind)
+        found = input_of(question).conversion(self._change.values) if known else None
+        return f". That looks like {found}" if found else ""
 
+    @property
+    def bin(self) -> int:
+        """The bin that is spoken of. Of a question's answers, it is the one that gained most."""
+        change = self._change
+        if "categories" not in change.measure:
+            return 1
+        return int(np.argmax(change.now / change.now.sum() - change.before / change.before.sum()))
 
-def watched_bin(change: Change) -> int:
-    """The bin to speak of. Of a question's answers, it is the one that has gained most."""
-    if "categories" not in change.measure:
-        return 1
-    return int(np.argmax(change.now / change.now.sum() - change.before / change.before.sum()))
-
-
-def title(measure: Measure, place: int, schema: Schema) -> str:
-    """What a trend of the measure shows."""
-    if "edges" not in measure:
-        return _counted(measure, place, schema).removesuffix(" in").removesuffix(" to")
-    unit = _unit(measure, schema)
-    return f"median ({unit})" if unit else "median"
+    @property
+    def title(self) -> str:
+        """What a trend of the measure shows."""
+        measure = self._change.measure
+        if "edges" not in measure:
+            return _counted(measure, self.bin, self._schema).removesuffix(" in").removesuffix(" to")
+        unit = _unit(measure, self._schema)
+        return f"median ({unit})" if unit else "median"
 
 
 def _counted(measure: Measure, place: int, schema: Schema) -> str:

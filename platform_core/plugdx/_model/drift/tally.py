@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from plugdx_runtime.internal.manifest import Measure, Reference
 
 from ..._statistics.quantiles import shared_quantiles
-from ..._statistics.shift import FEWEST, MEDIUM, Counts, Shift, compare, filled
+from ..._statistics.shift import FEWEST, MEDIUM, SMALL, Counts, Shift, compare, filled
 from .measures import DAY, FAR_VALUE, OF_INPUTS, OF_SCORES, Observed, Values, counts_of, values_of
 
 FEWEST_COMPARED = 5
@@ -27,9 +27,11 @@ class Change:
     measure: Measure
     before: Counts
     now: Counts
-    #: A sample of the values of ordered bins, or of the numbers that are far out.
+    """The counts of the reference, and those of the new records, in the measure's bins."""
     values: Values
+    """A sample of the values of ordered bins, or of the numbers that are far out."""
     shift: Shift
+    """Its ``p_value``, the bin (``place``) where it is clearest, and the share that ``moved``."""
     alarm: bool
 
     @property
@@ -42,17 +44,35 @@ class Change:
 
 
 class Tally:
-    """Exact counts, and a random sample for medians."""
+    """Counts records exactly in a reference's bins, and keeps a random ``sample`` for medians.
+
+    >>> from plugdx.drift import Tally, observe, reference_for
+    >>> model = plugdx.models.open_model("fever")
+    >>> tally = Tally(reference := reference_for(model))
+    >>> in_fahrenheit = model.run({"temp": np.linspace(97, 104, 50)}, 50)
+    >>> tally.add(observe(in_fahrenheit, reference), np.linspace(0, 1, 50))
+    >>> ("far", "temp") in [change.key for change in tally.changes(0.01) if change.alarm]
+    True
+    >>> both = Tally.joined(reference, [tally, tally.sampling(np.arange(50) < 10)])
+    >>> both.records, both.recounted(tally.counts, 50).records
+    (100, 50)
+    """
 
     def __init__(self, reference: Reference) -> None:
         self.reference, self.records, self._alike = reference, 0, 0.0
-        self._counts = [np.zeros(len(measure["counts"])) for measure in reference["measures"]]
+        self.counts = [np.zeros(len(measure["counts"])) for measure in reference["measures"]]
         self.sample: Observed = {}
         self._draws = np.empty(0)
 
     def add(self, observed: Observed, draws: Counts, repeats: float | None = None) -> None:
-        """Each record has a random draw, and those with the least are the sample."""
-        for counts, measure in zip(self._counts, self.reference["measures"], strict=True):
+        """Count some more records.
+
+        Args:
+            observed: Their values, from ``observe``.
+            draws: A random number for each. The records with the least are the sample.
+            repeats: Their design effect, if it is not the reference's.
+        """
+        for counts, measure in zip(self.counts, self.reference["measures"], strict=True):
             if (values := values_of(measure, observed)) is not None:
                 counts += counts_of(measure, values)
         self.records += len(draws)
@@ -61,24 +81,39 @@ class Tally:
 
     @classmethod
     def joined(cls, reference: Reference, parts: Iterable["Tally"]) -> "Tally":
+        """One tally of all the records of several.
+
+        Args:
+            reference: The one that they all have.
+            parts: The tallies.
+        """
         whole = cls(reference)
         for part in parts:
-            whole._counts = [a + b for a, b in zip(whole._counts, part._counts, strict=True)]
+            whole.counts = [a + b for a, b in zip(whole.counts, part.counts, strict=True)]
             whole.records += part.records
             whole._alike += part._alike
             whole._keep(part.sample, part._draws)
         return whole
 
     def sampling(self, kept: NDArray[np.bool_]) -> "Tally":
-        """A copy with a part of the sample."""
+        """A copy with a part of the sample.
+
+        Args:
+            kept: A mask over the sample's records.
+        """
         part = copy(self)
         part.sample, part._draws = {k: x[kept] for k, x in self.sample.items()}, self._draws[kept]
         return part
 
     def recounted(self, counts: list[Counts], records: int) -> "Tally":
-        """A copy with the counts of some of its records."""
+        """A copy with the counts of some of its records.
+
+        Args:
+            counts: For each measure, how many of those are in each bin.
+            records: Their number.
+        """
         part = copy(self)
-        part._counts, part.records = counts, records
+        part.counts, part.records = counts, records
         part._alike *= records / self.records
         return part
 
@@ -89,15 +124,22 @@ class Tally:
         for key, values in observed.items():
             self.sample[key] = np.append(self.sample.get(key, values[:0]), values)[rows]
 
-    def changes(self, chance: float, least: float, only: Measure | None = None) -> list[Change]:
-        """Every measure with enough records. All together raise a false alarm with that chance.
+    def changes(
+        self, chance: float, least: float = SMALL, only: Measure | None = None
+    ) -> list[Change]:
+        """Every measure that has enough records, beside the reference.
 
         The reference's predictions and known words stand in for those of the model itself, which
         has learned from those records. So there it takes a medium difference at least.
+
+        Args:
+            chance: That of a false alarm, over all the measures.
+            least: The smallest difference that is an alarm, as Cohen's h.
+            only: One measure, if no other is wanted.
         """
         measures, found = self.reference["measures"], []
         fewest = FEWEST_COMPARED if only or self.records < 2 * FEWEST else FEWEST
-        for measure, now in zip(measures, self._counts, strict=True):
+        for measure, now in zip(measures, self.counts, strict=True):
             if now.sum() < fewest or only not in (None, measure):
                 continue
             kind, before = measure["kind"], filled(measure["counts"], now)

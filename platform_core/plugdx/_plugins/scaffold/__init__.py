@@ -10,10 +10,10 @@ from string import Template
 from plugdx_registry.internal import Kind
 from plugdx_runtime import UserError
 
-from ..catalogue import select
+from ..catalogue import CORE_COMMANDS, select
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*")
-_CONFIG_LINES = {
+_USAGE = {
     "encoder": "encoder: {}",
     "decoder": "decoder: {}",
     "estimator": "estimator: {}",
@@ -23,6 +23,8 @@ _CONFIG_LINES = {
     "dataset": "data: {}",
     "input": "data: {{inputs: {{COLUMN: {}}}}}",
     "outcome": "data: {{outcome: {{type: {}, column: grade}}}}",
+    "exporter": "plugdx export MODEL --format {} --out DIR",
+    "command": "plugdx {} MODEL DATA --out FILE",
 }
 
 
@@ -37,13 +39,15 @@ def scaffold(name: str, kind: Kind, out: Path, text: bool = False) -> Path:
     for entry in select(kind=kind)[0]:
         if entry.name == name:
             raise UserError(f"{entry.package} already has the {kind} '{name}'; choose another name")
+    if kind == "command" and name in CORE_COMMANDS:
+        raise UserError(f"plugdx already has the command '{name}'; choose another name")
     if find_spec(module):
         raise UserError(f"a package named {module} is already installed; choose another name")
     # Hidden entries, such as .git and .venv, are welcome, and none is ever written.
     if out.exists() and (out.is_file() or any(p.name[0] != "." for p in out.iterdir())):
         raise UserError(f"{out} exists; name a new or empty folder")
 
-    usage = _CONFIG_LINES.get(kind, "plugdx export MODEL --format {} --out DIR").format(name)
+    usage = _USAGE[kind].format(name)
     values = {
         "name": name,
         "kind": kind,

@@ -26,6 +26,14 @@ def configured_outcome(schema: Schema) -> Configured[Outcome]:
 
 
 def outcome_of(schema: Schema) -> Outcome:
+    """The outcome plugin that a schema names, built with its options.
+
+    Args:
+        schema: A model's or a dataset's.
+
+    >>> plugdx.outcomes.outcome_of(plugdx.models.open_model("fever").schema).separate
+    True
+    """
     return configured_outcome(schema).build(schema)
 
 

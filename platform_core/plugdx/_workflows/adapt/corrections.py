@@ -11,7 +11,7 @@ from plugdx_runtime.internal.text import APART
 from ..._fitting.fitted import Fitted
 from ..._network.network import Network
 from ..._records.records import Records, listed
-from ..._records.reviewed import REJECTED
+from ..._records.reviewed import Reviewed
 from .mixture import Array
 from .site import Site
 
@@ -88,7 +88,7 @@ class Corrections:
             yield (
                 f"Unchanged, as the site never has them: {names}, which the model gives "
                 f"{counts[places].sum()} times here. If coders rejected them, list them in a "
-                f"column {REJECTED}, as `plugdx review` does."
+                f"column {Reviewed.REJECTED}, as `plugdx review` does."
             )
 
 

@@ -11,7 +11,7 @@ from plugdx_runtime.internal.manifest import Manifest, Measure
 
 from ..._fitting.questions import summary_of
 from ..._model.drift.measures import of_answers
-from ..._model.drift.sentences import finding
+from ..._model.drift.sentences import Wording
 from ..._model.drift.tally import Change, Tally
 from ..._network.examples import Examples, coder_for
 from ..._network.network import Network
@@ -53,7 +53,7 @@ def doubts(site: Site, parent: Network, manifest: Manifest) -> Iterator[str]:
             continue
         own, shift = local[old.name], shifts.get(old.name)
         summary = summary_of(own, site.train, answered_by(own, site.train))
-        said = finding(shift, site.received) if shift and shift.alarm else None
+        said = Wording(shift, site.received).finding if shift and shift.alarm else None
         doubt = input_of(old).mismatch(summary, said, fold(old.name) in links)
         if not doubt and _seems_swapped(old, scores, shift):
             doubt = (

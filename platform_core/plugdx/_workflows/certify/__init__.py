@@ -12,12 +12,11 @@ from ..._model.copying import own_files, write_copy
 from ..._model.folder import check_replaceable
 from ..._model.labelled import read_labelled
 from ..._model.model import Model, ModelSource, load, open_model
-from ..._model.overlap import overlap
 from ..._model.predictor import Source
+from ..._model.sample import PatientSample
 from ..._tracking import check_tracking
 from ..registry import log_copy
 from .certificate import issue, promise_for
-from .sample import Sample
 
 
 def certify(
@@ -65,10 +64,9 @@ def certify(
     check_replaceable(Path(out))
     if register is not None:
         check_tracking(register)
-    model = model if isinstance(model, Model) else load(model)
-    promise = promise_for(open_model(model), *asked[0], confidence, error)
-    stored, _, records = read_labelled(model, data, patient, reading, assigned)
-    if seen := overlap(stored.manifest["data"], records, stored.schema):
+    promise = promise_for(stored := open_model(model), *asked[0], confidence, error)
+    _, records = read_labelled(stored, data, reading, patient, assigned)
+    if seen := stored.overlap(records):
         raise UserError(f"{seen}. A certificate takes records that the model has not seen")
     names = own_files(stored, Path(out), "certified")
     if unknown := int((~records.known).sum()):
@@ -76,7 +74,7 @@ def certify(
         warnings.warn(message, DataWarning, stacklevel=2)
     if consultations and not stored.pipeline.consults:
         raise UserError("only a model of the pipeline 'modn' has consultations to certify")
-    sample = Sample.of(stored, records, consultations)
+    sample = PatientSample.of(stored, records, consultations)
     settings, certificate = issue(promise, sample, records.source)
     scope = "In consultations: " if consultations else ""
     earlier = stored.manifest["certificate"]

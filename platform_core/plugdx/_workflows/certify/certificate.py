@@ -6,9 +6,9 @@ from plugdx_runtime import UserError
 from plugdx_runtime.internal import Keys, Scores
 
 from ..._model.predictor import StoredModel
-from ..._records.outcomes import outcome_of
+from ..._model.sample import PatientSample
 from ..._records.outcomes.promise import Promise, Prover, fewest_records, percent
-from .sample import Sample
+from ..._records.records import Records
 
 _BEYOND_CHANCE = 1.96
 """Standard errors."""
@@ -20,8 +20,7 @@ _MOST_RECORDS = 200_000
 def promise_for(
     model: StoredModel, name: str, rate: float, confidence: float, error: str
 ) -> Promise:
-    model.require_outcome()
-    outcome = outcome_of(model.schema)
+    outcome = model.outcome
     kinds = {kind.name: kind for kind in outcome.promises}
     if name not in kinds:
         offered = " or ".join(f"a --{other}" for other in kinds)
@@ -32,8 +31,16 @@ def promise_for(
     return kinds[name](float(rate), float(confidence), error)
 
 
-def made_by(model: StoredModel) -> Promise:
-    """The promise of a certified model."""
+def promise_of(model: StoredModel) -> Promise:
+    """The promise that a model's certificate makes.
+
+    Args:
+        model: A certified model.
+
+    >>> certified = plugdx.certify("coder", "notes.csv", "certified", risk=0.1)
+    >>> plugdx.models.promise_of(plugdx.models.open_model(certified)).allowed
+    0.1
+    """
     certificate = model.manifest["certificate"]
     assert certificate is not None
     name = certificate["promise"]
@@ -42,7 +49,7 @@ def made_by(model: StoredModel) -> Promise:
     )
 
 
-def issue(promise: Promise, sample: Sample, source: str) -> tuple[Keys, Keys]:
+def issue(promise: Promise, sample: PatientSample, source: str) -> tuple[Keys, Keys]:
     """The keys of the manifest that keep the promise, and its certificate."""
     claim, prove = promise.claim(sample), promise.prover(sample)
     settings = prove(np.arange(len(sample)))
@@ -66,9 +73,21 @@ def issue(promise: Promise, sample: Sample, source: str) -> tuple[Keys, Keys]:
     }
 
 
-def recheck(promise: Promise, sample: Sample) -> Scores:
-    """What a certified model's promise comes to on a sample. ``broken`` is beyond chance."""
-    manifest = sample.manifest
+def recheck(model: StoredModel, records: Records) -> Scores:
+    """What a model's promise comes to on other records. ``broken`` says if it fails beyond chance.
+
+    Args:
+        model: A certified model.
+        records: Labelled records.
+
+    >>> from plugdx.models import open_model, read_labelled, recheck
+    >>> model = open_model(plugdx.certify("coder", "notes.csv", "certified", risk=0.1))
+    >>> recheck(model, read_labelled(model, "notes.csv", {})[1])["broken"]
+    False
+    """
+    promise, manifest = promise_of(model), model.manifest
+    assert manifest["certificate"] is not None
+    sample = PatientSample.of(model, records, manifest["certificate"]["consultations"])
     errors, covered = promise.errors(sample, manifest)
     excess = errors - promise.allowed * covered
     return {
@@ -80,7 +99,7 @@ def recheck(promise: Promise, sample: Sample) -> Scores:
     }
 
 
-def _observed(promise: Promise, sample: Sample, settings: Keys) -> Keys:
+def _observed(promise: Promise, sample: PatientSample, settings: Keys) -> Keys:
     errors, covered = promise.errors(sample, settings)
     return {
         "records": len(sample),
@@ -89,7 +108,7 @@ def _observed(promise: Promise, sample: Sample, settings: Keys) -> Keys:
     }
 
 
-def _too_little(promise: Promise, prove: Prover, sample: Sample) -> str:
+def _too_little(promise: Promise, prove: Prover, sample: PatientSample) -> str:
     usable = int((~sample.flagged).sum())
     fewest = fewest_records(promise.allowed, promise.confidence)
     have = f"it has {usable} usable records, counting one for each patient"

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Self
 
 import safetensors.torch
@@ -26,6 +24,13 @@ def rounded(count: float) -> int:
 
 @dataclass(frozen=True)
 class Message:
+    """A coordinator's request, or a site's reply.
+
+    >>> sent = plugdx.training.Message("describe", {"plugdx": "0.1.0"}).encoded()
+    >>> plugdx.training.Message.decoded(sent, "the coordinator").step
+    'describe'
+    """
+
     step: str
     """The step of the run that it asks for, or answers."""
     content: Mapping[str, Any] = field(default_factory=dict)
@@ -38,29 +43,18 @@ class Message:
 
     @classmethod
     def decoded(cls, payload: bytes, sender: str) -> Self:
+        """The message that some bytes hold.
+
+        Args:
+            payload: From ``encoded``.
+            sender: Who sent them, for the error if they cannot be read.
+        """
         text, _, tensors = payload.partition(b"\n")
         try:
             step, content = json.loads(text, parse_constant=_refuse_constant)
             return cls(step, dict(content), safetensors.torch.load(tensors))
         except (ValueError, TypeError, SafetensorError) as error:
             raise UserError(f"{sender} sent a message that cannot be read: {error}") from None
-
-    def require_tensors(self, like: Tensors, sender: str) -> None:
-        """Refuse tensors that are not finite, or not of the names and shapes that are expected."""
-        for name in sorted({*like, *self.tensors}):
-            found, wanted = self.tensors.get(name), like.get(name)
-            if (
-                found is None
-                or wanted is None
-                or (found.shape, found.dtype) != (wanted.shape, wanted.dtype)
-            ):
-                raise UserError(
-                    f"{sender} sent an update of the wrong shape ({name}), which is refused"
-                )
-            if not found.isfinite().all():
-                raise UserError(
-                    f"{sender} sent an update that is not finite ({name}), which is refused"
-                )
 
 
 def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
@@ -71,21 +65,6 @@ def within(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
     """The inverse of ``under``."""
     start = f"{prefix}/"
     return {name.removeprefix(start): x for name, x in tensors.items() if name.startswith(start)}
-
-
-def log_sent(message: Message, folder: Path) -> None:
-    """Keep a message as readable JSON, with its tensors in a file beside it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    stem = f"{1 + len(list(folder.glob('*.json'))):03}-{message.step}"
-    entry = {
-        "sent": datetime.now(UTC).isoformat(timespec="seconds"),
-        "bytes": len(message.encoded()),
-        "content": message.content,
-        "tensors": {name: list(tensor.shape) for name, tensor in message.tensors.items()},
-    }
-    (folder / f"{stem}.json").write_text(json.dumps(entry, indent=1, ensure_ascii=False), "utf-8")
-    if message.tensors:
-        (folder / f"{stem}.safetensors").write_bytes(_saved(message.tensors))
 
 
 def _saved(tensors: Tensors) -> bytes:

@@ -15,7 +15,18 @@ Ask = Callable[[Mapping[str, bytes]], Mapping[str, bytes]]
 
 
 class Rounds:
-    """Each request follows from the replies before it, so a second run can replay the first."""
+    """A coordinator's exchanges with its sites, over any transport.
+
+    ``ask`` takes each site's request as bytes, and returns each site's reply. Replies are kept in
+    ``folder``. Each request follows from the replies before it, so a second run replays the first.
+
+    >>> from plugdx.training import Message, Rounds
+    >>> rounds = Rounds(["north"], lambda requests: requests, Path("rounds"), print)
+    >>> rounds.ask(Message("describe"))["north"].step
+    Round 1: describe
+    'describe'
+    >>> rounds.discard()
+    """
 
     def __init__(
         self, sites: Sequence[str], ask: Ask, folder: Path, say: Callable[[str], None]
@@ -27,7 +38,12 @@ class Rounds:
     def ask(
         self, requests: Message | Mapping[str, Message], like: Tensors | None = None
     ) -> dict[str, Message]:
-        """Every site's reply, whose tensors must be ``like`` these."""
+        """Every site's reply.
+
+        Args:
+            requests: One for all the sites, or one for each.
+            like: Tensors with the names and shapes that a reply must have.
+        """
         each = dict.fromkeys(self.sites, requests) if isinstance(requests, Message) else requests
         payloads = {site: each[site].encoded() for site in self.sites}
         for site, payload in payloads.items():
@@ -51,6 +67,7 @@ class Rounds:
         return checked
 
     def discard(self) -> None:
+        """Remove the replies, once the run has succeeded."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
@@ -61,5 +78,23 @@ def _checked(site: str, payload: bytes, like: Tensors) -> Message:
             f"the site '{site}' has stopped. The reason may quote a record, so it was printed "
             "there and not sent. Once that is mended, run both commands again"
         )
-    reply.require_tensors(like, f"the site '{site}'")
+    _require_tensors(reply, like, f"the site '{site}'")
     return reply
+
+
+def _require_tensors(reply: Message, like: Tensors, sender: str) -> None:
+    """Refuse tensors that are not finite, or not of the names and shapes that are expected."""
+    for name in sorted({*like, *reply.tensors}):
+        found, wanted = reply.tensors.get(name), like.get(name)
+        if (
+            found is None
+            or wanted is None
+            or (found.shape, found.dtype) != (wanted.shape, wanted.dtype)
+        ):
+            raise UserError(
+                f"{sender} sent an update of the wrong shape ({name}), which is refused"
+            )
+        if not found.isfinite().all():
+            raise UserError(
+                f"{sender} sent an update that is not finite ({name}), which is refused"
+            )

@@ -34,7 +34,6 @@ from .descent import SiteDescent
 from .local import LocalResults, scores_at_site
 from .messages import FEWEST, Message, rounded, within
 from .plan import Joint, Plan
-from .settings import Membership
 from .terms import Terms, label_words
 
 _FEWEST_PATIENTS = 5 * FEWEST
@@ -42,11 +41,21 @@ _FEWEST_PATIENTS = 5 * FEWEST
 
 class _SiteKeys(Options):
     mapping: dict[str, Link] = {}
-    federation: Membership = Membership()
+    federation: Any = None
+    """This key belongs to whatever carries the messages."""
 
 
 class Site:
-    """It keeps nothing that the coordinator cannot send again, so it can rejoin at any step."""
+    """One site of a federation, with the records that its own config names.
+
+    It keeps nothing that the coordinator cannot send again, so it can rejoin at any step.
+
+    >>> from importlib.metadata import version
+    >>> from plugdx.training import Message, Site
+    >>> request = Message("describe", {"plugdx": version("plugdx")})
+    >>> Site("north", "fever.yaml").answer(request).content["layout"]["labels"]
+    ['dx_malaria', 'dx_pneumonia']
+    """
 
     def __init__(self, name: str, config: ConfigSource, overrides: Sequence[str] = ()) -> None:
         file = read_config(config, overrides)
@@ -58,10 +67,15 @@ class Site:
         schema, train = self._data.schema, self._data.train
         self._table = train if isinstance(train, Table) else read_table(train, schema.reading)
         _require_usable(self._data, self._table)
-        self._terms, self.membership = Terms.of(name, keys.mapping, schema), keys.federation
+        self._terms = Terms.of(name, keys.mapping, schema)
         self._built: tuple[Plan, LocalResults, SiteDescent] | None = None
 
     def answer(self, request: Message) -> Message:
+        """The site's reply, which holds no record and no count of few patients.
+
+        Args:
+            request: The coordinator's.
+        """
         steps: dict[str, Callable[[Message], Message]] = {
             "describe": self._describe,
             "summarise": self._summarise,

@@ -9,11 +9,7 @@ import yaml
 
 import plugdx
 from plugdx._config.file import read_config
-from plugdx._workflows.federate.coordinator import coordinate
-from plugdx._workflows.federate.messages import Message
-from plugdx._workflows.federate.results import write_federated
-from plugdx._workflows.federate.rounds import Rounds
-from plugdx._workflows.federate.site import Site
+from plugdx.training import Coordinator, Message, Rounds, Site
 
 DATA = {"type": "table", "id": "child", "targets": "dx_*", "exclude": ["site"]}
 SMALL = {"pipeline": "modn", "folds": 2, "encoder": "additive", "decoder": "linear"}
@@ -48,8 +44,9 @@ def federate():
 
         file = read_config({"data": {**DATA, "train": "sites"}, **keys})
         with warnings.catch_warnings(action="ignore", category=plugdx.DataWarning):
-            result = coordinate(Rounds(sites, ask, out.parent / "rounds", len), file, rounds)
-        write_federated(result, out, None)
+            result = Coordinator(file, out).train(
+                Rounds(sites, ask, out.parent / "rounds", len), rounds
+            )
         return SimpleNamespace(folder=out, sent=sent, said=result.said)
 
     return run

@@ -10,9 +10,9 @@ import pytest
 
 import plugdx
 from plugdx import UserError
-from plugdx._workflows.federate.flower.link import open_link
-from plugdx._workflows.federate.flower.service import free_port
-from plugdx._workflows.federate.settings import Address, Coordination
+from plugdx_plugins.commands.federate.flower.link import open_link
+from plugdx_plugins.commands.federate.flower.service import free_port
+from plugdx_plugins.commands.federate.settings import Address, Coordination
 
 
 def test_a_rehearsal_over_tls_gives_a_model_a_run_a_report_and_logs(clinics, cli, tmp_path):
