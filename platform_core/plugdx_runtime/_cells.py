@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 
@@ -124,8 +125,13 @@ def _in_ascii(text: str) -> str:
     return text if text.isascii() else _DIGIT.sub(lambda d: str(int(d[0])), text.translate(_MARKS))
 
 
-def number(cell: object, unit: str | None = None) -> float:
-    """A finite number in ``unit``, or NaN for a cell that says there is none. Else ValueError."""
+def number(
+    cell: object, unit: str | None = None, two_way: Callable[[str], float] | None = None
+) -> float:
+    """A finite number in ``unit``, or NaN for a cell that says there is none. Else ValueError.
+
+    ``two_way`` reads a numeral such as 1,234, for a caller that knows how its file writes them.
+    """
     if isinstance(cell, float):
         value = float(cell)
     else:
@@ -134,6 +140,8 @@ def number(cell: object, unit: str | None = None) -> float:
             return math.nan
         if text.lstrip("+-") in ("inf", "infinity"):
             value = math.inf
+        elif two_way and TWO_WAY.fullmatch(text):
+            value = two_way(text)
         elif _has_two_way_comma(text):
             raise ValueError("is ambiguous: its comma may be decimal or may group thousands")
         elif _NUMBER.fullmatch(text):

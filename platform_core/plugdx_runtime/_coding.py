@@ -12,7 +12,7 @@ from . import _cells
 from ._arrays.coder import ArrayCoder, CodedArray, Extractor
 from ._entries import QuestionEntry, Record
 from ._questions.answers import Categorical, Column, Numeric
-from ._questions.branching import Branching, Followed
+from ._questions.branching import ENTERED, Branching, Followed, dates_read
 from ._questions.rules import dangerous, impossible
 from ._text.coder import CodedText, TextCoder
 from ._text.reading import reading_once
@@ -142,6 +142,22 @@ class Coder:
             **{_cells.fold(a): q["columns"][0] for q in questions for a in q["aliases"]},
             **{_cells.fold(name): name for q in questions for name in q["columns"]},
         }
+
+    def columns_of(self, name: str) -> list[str]:
+        """The columns that a question's answer is read from, with those that only rules read."""
+        question = self.questions[name]
+        return [*question["columns"], ENTERED.format(name), *dates_read(question)]
+
+    def asked(self, feed: Feed) -> NDArray[np.float32]:
+        """The small graphs' input: ``answers``, then 0 for each note or array, or NaN for none."""
+        if len(self.order) == len(self.answers):
+            return feed["answers"]
+        given = {text.question: feed[f"{text.name}_counts"].any(axis=1) for text in self.texts}
+        for place, array in enumerate(self.arrays):
+            features = feed[f"array{place}"]
+            given[array.name] = ~np.isnan(features.reshape(len(features), -1)).all(axis=1)
+        others = (np.where(given[name], 0, np.nan) for name in self.order[len(self.answers) :])
+        return np.column_stack([feed["answers"], *others]).astype(np.float32)
 
     @reading_once()
     def code(self, columns: Mapping[str, Column], size: int) -> Coded:

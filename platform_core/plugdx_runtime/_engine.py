@@ -21,7 +21,7 @@ from ._outcome import COLUMNS_GRAPH, OneDiagnosis, decision_for, differentials
 from ._questions.answers import BadCell, Column
 from ._questions.branching import ENTERED
 from ._questions.layout import Arranger
-from ._questions.responses import flat_response, is_for, is_response
+from ._questions.responses import Response
 from ._text.coder import TextCoder
 from ._text.mentions import Marker, builtin_cues
 
@@ -184,13 +184,11 @@ class Engine:
     def arranged(self, records: Sequence[Record]) -> Sequence[Record]:
         """Responses as flat records, and a form's export under the model's names and codes."""
         links = self.description["schema"]["reading"]["questionnaire"]
+        flat = []
         for row, record in enumerate(records, 1):
-            if is_response(record) and not is_for(record, links):
+            if (response := Response.of(record)) and not response.is_for(links):
                 raise UserError(f"record {row} answers another Questionnaire than {links[0]}")
-        flat = [
-            flat_response(record, f"record {row}") if is_response(record) else record
-            for row, record in enumerate(records, 1)
-        ]
+            flat.append(response.flat(f"record {row}") if response else record)
         return self._arranger.records(flat) if self._arranger else flat
 
     def columns(self, records: Sequence[Record], strict: bool) -> dict[str, Column]:

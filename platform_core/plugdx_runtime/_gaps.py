@@ -28,23 +28,11 @@ def saved_records(columns: Mapping[str, Column]) -> NDArray[np.bool_] | None:
     return saved if saved.any() else None
 
 
-def asked(coder: Coder, feed: Feed) -> NDArray[np.float32]:
-    """The input of both small graphs: ``answers``, then 0 for a note or array, or NaN for none."""
-    if len(coder.order) == len(coder.answers):
-        return feed["answers"]
-    given = {text.question: feed[f"{text.name}_counts"].any(axis=1) for text in coder.texts}
-    for place, array in enumerate(coder.arrays):
-        features = feed[f"array{place}"]
-        given[array.name] = ~np.isnan(features.reshape(len(features), -1)).all(axis=1)
-    others = (np.where(given[name], 0, np.nan) for name in coder.order[len(coder.answers) :])
-    return np.column_stack([feed["answers"], *others]).astype(np.float32)
-
-
 def ignoring_gaps(coder: Coder, informative: RunGraph, ignored: RunGraph) -> RunGraph:
     """The model's own graph, followed by the one that takes out what the gaps told it."""
 
     def run(outputs: Sequence[str] | None, feed: Feed) -> list[NDArray[np.float32]]:
         (summary,) = informative(["summary"], feed)
-        return ignored(outputs, {"asked": asked(coder, feed), "summary": summary})
+        return ignored(outputs, {"asked": coder.asked(feed), "summary": summary})
 
     return run

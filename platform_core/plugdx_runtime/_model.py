@@ -6,7 +6,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from ._gaps import Gaps
 from ._habits import Habits
 from ._manifest import extractor_graphs, read_manifest, small_graphs
 from ._session import Device, open_session
-from ._synthetic import probe_feed
+from ._synthetic import Synthetic
 
 
 def load(
@@ -60,7 +59,7 @@ class Model:
         self._engine = Engine(
             self.manifest, vocabularies, lambda *x: session.run(*x), graphs, extractors
         )
-        probe = partial(probe_feed, self._engine.coder)
+        probe = Synthetic(self._engine.coder).probe
         session, self.provider = open_session(folder / GRAPH, device, threads, probe)
         own = self._engine.outcome_columns
         self.labels: list[str] = [] if own else self._engine.labels

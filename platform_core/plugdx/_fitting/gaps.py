@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from plugdx_runtime.internal import Coder, Rows
-from plugdx_runtime.internal.tensors import asked
 
 from .._network.blueprint import Setting
 from .._network.examples import Examples, coder_for
@@ -60,7 +59,7 @@ class _Records(Cohort):
     def of(cls, examples: Examples, model: _Model, first_id: int) -> Self:
         coded, rows = examples.coded, examples.rows
         some = np.array_split(rows, len(rows) // _CHUNK + 1)
-        answers = torch.from_numpy(np.vstack([asked(model.coder, coded.feed(x)) for x in some]))
+        answers = torch.from_numpy(np.vstack([model.coder.asked(coded.feed(x)) for x in some]))
         applies = np.ones(answers.shape, bool)
         if coded.applies is not None:
             applies[:, : len(model.coder.answers)] = coded.applies[rows]

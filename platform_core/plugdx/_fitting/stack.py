@@ -85,8 +85,8 @@ class Stack(Trained):
 
         A softmax's normalisation is no such change, since it leaves the probabilities as they are.
         """
-        setting, logits = self._members[0].setting, torch.zeros(1, len(loss.slot.labels))
-        unchanged = setting.schema.exclusive or setting.link.normalised(logits) is logits
+        link, logits = self._members[0].setting.link, torch.zeros(1, len(loss.slot.labels))
+        unchanged = link.exclusive or link.normalised(logits) is logits
         return _gives_gradients(type(loss)) and (unchanged or bool(loss.needs))
 
     def _encoding(self, member: MoDN) -> tuple[Tensor, Tensor]:

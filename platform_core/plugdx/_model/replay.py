@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from plugdx_runtime.internal import Coded, Column
 from plugdx_runtime.internal.consultations import Plan, Planner
-from plugdx_runtime.internal.forms import ENTERED, dates_read
 
 from .._records.answered import answered_by
 from .._records.records import Records
@@ -122,8 +121,7 @@ class Replay:
         columns: dict[str, Column] = {}
         asked = self._planner.offering.as_one(asked)
         for place in np.flatnonzero(asked[rows].any(axis=0)):
-            question = self._engine.coder.questions[self.questions[place]]
-            names = [*question["columns"], ENTERED.format(question["name"]), *dates_read(question)]
+            names = self._engine.coder.columns_of(self.questions[place])
             for name in self.records.columns.keys() & names:
                 cells = self.records.columns[name][rows]
                 gap = np.array(np.nan if cells.dtype.kind == "f" else None, cells.dtype)

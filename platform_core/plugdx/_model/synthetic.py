@@ -4,7 +4,7 @@ from typing import Any
 
 from plugdx_runtime import Model
 from plugdx_runtime.internal import engine_of
-from plugdx_runtime.internal.tensors import make_records
+from plugdx_runtime.internal.tensors import Synthetic
 
 
 def synthetic_records(model: Model, count: int, seed: int = 0) -> list[dict[str, Any]]:
@@ -19,4 +19,4 @@ def synthetic_records(model: Model, count: int, seed: int = 0) -> list[dict[str,
     >>> empty, list(full)
     ({}, ['text'])
     """
-    return make_records(engine_of(model).coder, count, seed)
+    return Synthetic(engine_of(model).coder, seed).records(count)

@@ -8,6 +8,7 @@ from typing import Any
 from plugdx_registry.internal import Kind
 from plugdx_runtime.internal import Decision, Keys, decision_for
 from plugdx_runtime.internal.manifest import TextEntry
+from plugdx_runtime.internal.text import entries_by_id
 
 from .._config.pipeline import Pipeline
 from .._plugins.lookup import Configured, choose
@@ -15,7 +16,6 @@ from .._records.asking_order import AskingOrder
 from .._records.outcomes import outcome_of
 from .._records.outcomes.contract import Outcome
 from .._records.schema import Question, Schema, entry_of
-from .._records.text_inputs import entries_by_id
 from .._statistics.links import Link
 from ..parts import Part, Slot
 
@@ -171,5 +171,5 @@ class Setting:
             groups=self.schema.groups,
             codes=self.schema.codes,
             records=records,
-            exclusive=self.schema.exclusive,
+            exclusive=self.link.exclusive,
         )

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from plugdx_runtime.internal.manifest import COLUMNS_GRAPH, GAINS_GRAPH, IGNORED_GRAPH
-from plugdx_runtime.internal.tensors import Feed, RunGraph, asked
+from plugdx_runtime.internal.tensors import Feed, RunGraph
 
 from .._records.outcomes.contract import COVERAGE, Outcome
 from ..exporting import Graph
@@ -79,7 +79,7 @@ def small_graphs(network: Network, main: Graph) -> dict[str, Graph]:
             if name == COLUMNS_GRAPH:
                 samples[case] = {second: result, "coverage": np.full_like(result[:, :1], COVERAGE)}
             else:
-                samples[case] = {"asked": asked(coder, dict(sample)), second: result}
+                samples[case] = {"asked": coder.asked(dict(sample)), second: result}
         graphs[name] = Graph(module, _OUTPUTS[name], samples)
     return graphs
 

@@ -54,8 +54,7 @@ class EstimatorMember(Member):
     def state(self, inputs: Inputs) -> State:
         probabilities = self.decoders[0].probabilities(self._coded(inputs))
         probabilities = probabilities.clamp(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        logs = probabilities.log()
-        return State(logs if self.setting.schema.exclusive else logs - (1 - probabilities).log())
+        return State(self.setting.link.logits(probabilities))
 
     def _coded(self, inputs: Inputs) -> Tensor:
         columns = [_with_gaps(self.selection(inputs.answers))] if self.selection else []

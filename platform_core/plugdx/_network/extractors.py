@@ -10,7 +10,7 @@ import onnxruntime
 import torch
 
 from plugdx_runtime import UserError
-from plugdx_runtime.internal.tensors import ArrayCoder, Extractor, stacked
+from plugdx_runtime.internal.tensors import ArrayCoder, RunGraph, stacked
 
 from .._records.inputs import Summary, input_of
 from .._records.records import Records
@@ -21,7 +21,7 @@ from .tracing import trace_graph
 _TOLERANCE = 1e-3
 
 
-def extractors_of(questions: Iterable[Question]) -> dict[str, Extractor]:
+def extractors_of(questions: Iterable[Question]) -> dict[str, RunGraph]:
     """The feature extractors of the questions in training, by their graphs' file names."""
     return {
         question.coding.graph: _session(question.extractor).run

@@ -1,9 +1,8 @@
 """Writes a network as an ONNX graph, checked on synthetic inputs of many shapes."""
 
-import random
 from pathlib import Path
 
-from plugdx_runtime.internal.tensors import feed_of, make_records, random_answers
+from plugdx_runtime.internal.tensors import Synthetic
 
 from ..exporting import Graph
 from .examples import coder_for
@@ -21,9 +20,9 @@ def write_graph(graph: Graph, path: Path, learned: bool = True) -> None:
 
 def graph_of(network: Network) -> Graph:
     coder = coder_for(network.setting)
-    empty, full, other, *partial = make_records(coder, 9, seed=0, words=8)
-    chance = random.Random(0)
-    changed = [dict(random_answers(coder, chance, 8)) for _ in range(2)]
+    empty, full, other, *partial = Synthetic(coder).records(9, words=8)
+    synthetic = Synthetic(coder)
+    changed = [dict(synthetic.answers(8)) for _ in range(2)]
     records = {
         "the traced batch": [full, other, partial[0]],
         "one record": [other],
@@ -34,9 +33,9 @@ def graph_of(network: Network) -> Graph:
         ],
     }
     if coder.texts:
-        long = dict(random_answers(coder, chance, _LONG_NOTE))
+        long = dict(synthetic.answers(_LONG_NOTE))
         columns = [coder.questions[text.question]["columns"][0] for text in coder.texts]
         short = {column: long[column].split()[0] for column in columns}
         records |= {"a one-word note": [short], "a long note beside a short one": [long, short]}
-    samples = {name: feed_of(coder, batch) for name, batch in records.items()}
+    samples = {name: synthetic.feed(batch) for name, batch in records.items()}
     return Graph(network.eval(), network.output_names, samples)

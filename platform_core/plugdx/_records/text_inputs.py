@@ -14,7 +14,6 @@ from plugdx_runtime.internal.text import (
     RESERVED,
     ConceptFinder,
     Reader,
-    entries_by_id,
     normal,
     open_tokenizer,
     terms,
@@ -24,8 +23,6 @@ from plugdx_runtime.internal.text import (
 from .._plugins.options import ConfigPath, Options
 from .._tables import read_table
 from .training_notes import TrainingNotes
-
-__all__ = ["Concepts", "Pieces", "Terms", "TextInput", "Tokens", "entries_by_id"]
 
 FEWEST_PATIENTS = 3
 """No vocabulary holds a word that fewer patients used."""

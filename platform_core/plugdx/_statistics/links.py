@@ -23,6 +23,8 @@ class Link(ABC):
     ((array([1.]), array([0.])), array([1.]))
     >>> link.log_odds(link.normalised(torch.zeros(1, 1)), torch.ones(1, 1).bool())
     tensor([[0.]])
+    >>> link.logits(torch.tensor([[0.5]]))
+    tensor([[0.]])
     """
 
     exclusive: ClassVar[bool] = False
@@ -51,6 +53,14 @@ class Link(ABC):
 
         Args:
             logits: A numpy array or a torch tensor.
+        """
+
+    @abstractmethod
+    def logits(self, probabilities: Any) -> Any:
+        """Logits that give these probabilities, for a member that has none, such as a forest.
+
+        Args:
+            probabilities: A torch tensor, with no 0 or 1 in it.
         """
 
     @abstractmethod
@@ -98,6 +108,9 @@ class Sigmoid(Link):
 
     def probabilities(self, logits: Any) -> Any:
         return sigmoid(logits) if isinstance(logits, np.ndarray) else logits.sigmoid()
+
+    def logits(self, probabilities: Any) -> Any:
+        return probabilities.log() - (1 - probabilities).log()
 
     def entropy(self, probabilities: Array) -> Array:
         return Decision().entropy(probabilities)

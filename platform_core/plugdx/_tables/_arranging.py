@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from plugdx_runtime.internal import Column
 from plugdx_runtime.internal.cells import fold, says_nothing
-from plugdx_runtime.internal.forms import Arranger, parts_of
+from plugdx_runtime.internal.forms import Arranger
 from plugdx_runtime.internal.manifest import Layout
 
 from ._arrays import from_cells, is_text
@@ -33,7 +33,7 @@ def arranged_arrays(table: Columns, layout: Layout) -> tuple[dict[str, pa.Array]
             arrays[name] = array
         else:
             arrays[name] = _array(columns[name])
-        if name and (parts := parts_of(arranger.fields[name])):
+        if name and (parts := arranger.parts_of(name)):
             del arrays[name]
             arrays |= {part: _array(columns[part]) for part in parts}
     counts = (name for name in columns if name not in arrays and "entries" in arranger.fields[name])

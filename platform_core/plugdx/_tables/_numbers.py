@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from plugdx_runtime.internal.cells import LARGEST, TWO_WAY, converted, number, split_unit
+from plugdx_runtime.internal.cells import LARGEST, TWO_WAY, number
 
 from ._arrays import is_text
 
@@ -46,22 +46,19 @@ class Notation:
 
     def read(self, text: str, column: str, unit: str | None = None) -> float:
         """One number, or NaN for none. ValueError says what is wrong with the text."""
-        numeral, factors = split_unit(text, unit)
-        return converted(self._read_numeral(numeral, column), factors)
+        return number(text, unit, lambda numeral: self._read_two_way(numeral, column))
 
-    def _read_numeral(self, text: str, column: str) -> float:
-        if TWO_WAY.fullmatch(text):
-            mark = text[-4]
-            whole, fraction = text.replace(mark, ""), text.replace(mark, ".")
-            if mark == self.thousands:
-                return float(whole)
-            if self._is_decimal(mark, column):
-                return float(fraction)
-            raise ValueError(
-                f"is ambiguous. Set `decimal: '{mark}'` if it means {fraction}, "
-                f"or `thousands: '{mark}'` if it means {whole}"
-            )
-        return number(text)
+    def _read_two_way(self, text: str, column: str) -> float:
+        mark = text[-4]
+        whole, fraction = text.replace(mark, ""), text.replace(mark, ".")
+        if mark == self.thousands:
+            return float(whole)
+        if self._is_decimal(mark, column):
+            return float(fraction)
+        raise ValueError(
+            f"is ambiguous. Set `decimal: '{mark}'` if it means {fraction}, "
+            f"or `thousands: '{mark}'` if it means {whole}"
+        )
 
     def _is_decimal(self, mark: str, column: str) -> bool:
         if self.thousands or mark == self.decimal:

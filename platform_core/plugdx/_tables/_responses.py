@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal.forms import answers_in, flat_response, is_for, is_response
+from plugdx_runtime.internal.forms import Response
 
 from ._block import Block, text_block
 from ._header import clean_names
@@ -47,26 +47,26 @@ def read_answers(path: Path, options: ReadOptions) -> Iterator[tuple[str, Mappin
     []
     """
     with suppress(OSError, ValueError, AttributeError, KeyError, TypeError, RecursionError):
-        for resource in _resources(path, options) if holds_responses(path, options) else ():
-            if is_response(resource) and not _why_left_out(resource, options):
-                yield from answers_in(resource)
+        for response in _responses(path, options) if holds_responses(path, options) else ():
+            if not _why_left_out(response, options):
+                yield from response.answers()
 
 
-def _why_left_out(response: Mapping[str, Any], options: ReadOptions) -> str | None:
-    if not is_for(response, options.questionnaire):
+def _why_left_out(response: Response, options: ReadOptions) -> str | None:
+    if not response.is_for(options.questionnaire):
         return f"for another Questionnaire than {options.questionnaire[0]}"
-    return _STATUSES.get(str(response.get("status")))
+    return _STATUSES.get(str(response.content.get("status")))
 
 
 def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> Iterator[Block]:
     records, rows, left_out, links = [], [], Counter[str](), set()
-    for row, response in enumerate(filter(is_response, _resources(path, options)), 1):
+    for row, response in enumerate(_responses(path, options), 1):
         if why := _why_left_out(response, options):
             left_out[why] += 1
         else:
-            records.append(flat_response(response, f"{path.name}, response {row}"))
+            records.append(response.flat(f"{path.name}, response {row}"))
             rows.append(row)
-            links.add(str(response.get("questionnaire") or "").partition("|")[0])
+            links.add(response.questionnaire)
     counted = ", ".join(f"{count:,} {why}" for why, count in left_out.items())
     if not records:
         others = f" that can be read ({counted})" if counted else ""
@@ -82,6 +82,10 @@ def read_blocks(path: Path, options: ReadOptions, expect: Collection[str]) -> It
     keys = list(dict.fromkeys(key for record in records for key in record))
     cells = [[record.get(key, "") for key in keys] for record in records]
     yield text_block(clean_names(keys, path.name), cells, rows)
+
+
+def _responses(path: Path, options: ReadOptions) -> Iterator[Response]:
+    return filter(None, map(Response.of, _resources(path, options)))
 
 
 def _resources(path: Path, options: ReadOptions) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from .._coding import Coded, Feed
 from .._engine import Engine
 from .._entries import QuestionEntry
 from .._errors import UserError
-from .._gaps import GAINS_GRAPH, asked
+from .._gaps import GAINS_GRAPH
 
 _Array = NDArray[Any]
 _MOST_CATEGORIES = 12
@@ -30,7 +30,7 @@ def gains(engine: Engine, coded: Coded, probabilities: _Array, wanted: _Array) -
     if GAINS_GRAPH in engine.graphs:
         size = max(_BATCH_CELLS // (wanted.shape[1] * len(engine.labels)), 1)
         for rows in np.array_split(np.arange(len(coded)), -(-len(coded) // size)):
-            feed = {"asked": asked(coder, coded.feed(rows)), "probabilities": probabilities[rows]}
+            feed = {"asked": coder.asked(coded.feed(rows)), "probabilities": probabilities[rows]}
             found[rows] = engine.graphs[GAINS_GRAPH](["gains"], feed)[0]
         found[:, len(coder.answers) :] = 0
     else:

@@ -19,11 +19,6 @@ from .multiple import UNCLEAR, MultipleChoice
 from .visits import Timeline
 
 
-def parts_of(field: Field) -> list[str]:
-    """The fields that take its place: a multiple choice's ticks, or several numbers' summaries."""
-    return [*field.get("ticks", {}).values(), *field.get("summaries", {}).values()]
-
-
 class Arranger:
     """Reads exports of one layout. Every row stays a row."""
 
@@ -36,6 +31,11 @@ class Arranger:
         for name, field in self.fields.items():
             if "instrument" in field:
                 self._instruments[field["instrument"]].append(name)
+
+    def parts_of(self, name: str) -> list[str]:
+        """What takes a field's place: a multiple choice's ticks, or several numbers' summaries."""
+        field = self.fields[name]
+        return [*field.get("ticks", {}).values(), *field.get("summaries", {}).values()]
 
     def arrange(
         self, matched: Matched, cells: Callable[[str], Column], source: str
@@ -73,7 +73,7 @@ class Arranger:
         read = {
             name: column
             for name, column in columns.items()
-            if not (self.fields[name].get("unread") or parts_of(self.fields[name]))
+            if not (self.fields[name].get("unread") or self.parts_of(name))
         }
         return [
             {keys[h]: record[keys[h]] for h in matched.strangers if keys[h] in record}

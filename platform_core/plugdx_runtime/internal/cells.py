@@ -10,10 +10,9 @@ from .._cells import (
     number,
     says_nothing,
     spell,
-    split_unit,
 )
 from .._questions.answers import Categorical, category_key, distinct_cells
-from .._units import converted, unit_conversion, unit_factors, unit_name
+from .._units import unit_conversion, unit_factors, unit_name
 
 __all__ = [
     "LARGEST",
@@ -23,13 +22,11 @@ __all__ = [
     "boolean",
     "category",
     "category_key",
-    "converted",
     "distinct_cells",
     "fold",
     "number",
     "says_nothing",
     "spell",
-    "split_unit",
     "unit_conversion",
     "unit_factors",
     "unit_name",

@@ -1,22 +1,18 @@
 """How coded records become the inputs of a graph."""
 
-from .._arrays.coder import ArrayCoder, Deferred, Extractor, is_given, stacked
+from .._arrays.coder import ArrayCoder, Deferred, is_given, stacked
 from .._coding import Feed, join_fields, pad
-from .._gaps import RunGraph, asked
-from .._synthetic import feed_of, make_records, random_answers
+from .._gaps import RunGraph
+from .._synthetic import Synthetic
 
 __all__ = [
     "ArrayCoder",
     "Deferred",
-    "Extractor",
     "Feed",
     "RunGraph",
-    "asked",
-    "feed_of",
+    "Synthetic",
     "is_given",
     "join_fields",
-    "make_records",
     "pad",
-    "random_answers",
     "stacked",
 ]

@@ -40,6 +40,9 @@ class Softmax(Link):
     def probabilities(self, logits: Any) -> Any:
         return softmax(logits, axis=-1) if isinstance(logits, np.ndarray) else logits.softmax(-1)
 
+    def logits(self, probabilities: Any) -> Any:
+        return probabilities.log()
+
     def entropy(self, probabilities: Array) -> Array:
         return entr(probabilities.astype(float).clip(1e-12, 1))
 
