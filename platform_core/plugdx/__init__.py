@@ -38,7 +38,7 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
     if name == "__all__":
         return __dir__()
-    # A plugin may import a submodule while the registry is being built, so that asks no plugin.
+    # `from plugdx import parts` comes here first, and should not have to find every plugin.
     if name.isidentifier() and name[0] != "_" and not find_spec(f"{__name__}.{name}"):
         from ._plugins.catalogue import command_function
 

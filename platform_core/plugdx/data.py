@@ -10,7 +10,7 @@ from pandas import DataFrame
 from plugdx_runtime.internal.cells import NOTHING, fold, unit_conversion, unit_name
 from plugdx_runtime.internal.manifest import Field, Layout, Tree
 
-from ._plugins.lookup import build_plugin
+from ._plugins.lookup import Configured, choose
 from ._plugins.options import ConfigPath, Names, Options, Plugin
 from ._records.assigned import assign_codes, gather_codes
 from ._records.codes import Code, CodeList, Spellings, check_code_systems, read_codes
@@ -200,6 +200,12 @@ class Dataset(Plugin):
         raise NotImplementedError
 
 
+def load_data(dataset: Configured[Dataset], parent: Schema | None = None) -> Data:
+    """A dataset's records, with their outcome set up, for ``adapt`` as the ``parent``'s is."""
+    data = dataset.build().load()
+    return replace(data, schema=set_up(data.schema, data.train, parent))
+
+
 def load_dataset(keys: Mapping[str, Any]) -> Data:
     """What a config's ``data`` gives to training, with its outcome fitted to the records.
 
@@ -210,5 +216,4 @@ def load_dataset(keys: Mapping[str, Any]) -> Data:
     >>> plugdx.data.load_dataset(keys).schema.labels
     ('dx_malaria', 'dx_pneumonia')
     """
-    data: Data = build_plugin("dataset", keys).load()
-    return replace(data, schema=set_up(data.schema, data.train))
+    return load_data(choose("dataset", keys))

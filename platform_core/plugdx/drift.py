@@ -2,18 +2,18 @@
 
 from plugdx_runtime.internal.manifest import Measure, Reference
 
-from ._model.drift.measures import DAY, FAR_VALUE, OF_INPUTS, OF_SCORES, Observed, binned
+from ._model.drift.measures import DAY, FAR_VALUE, INPUT_KINDS, SCORE_KINDS, Observed, binned
 from ._model.drift.sentences import Wording
 from ._model.drift.tally import FEWEST_COMPARED, Change, Tally
-from ._model.observing import observe, reference_for, slices
-from ._statistics.shift import repeats, suppressed
+from ._model.observing import observe, reference_for, row_batches
+from ._statistics.shift import design_effect, suppressed
 
 __all__ = [
     "DAY",
     "FAR_VALUE",
     "FEWEST_COMPARED",
-    "OF_INPUTS",
-    "OF_SCORES",
+    "INPUT_KINDS",
+    "SCORE_KINDS",
     "Change",
     "Measure",
     "Observed",
@@ -21,9 +21,9 @@ __all__ = [
     "Tally",
     "Wording",
     "binned",
+    "design_effect",
     "observe",
     "reference_for",
-    "repeats",
-    "slices",
+    "row_batches",
     "suppressed",
 ]

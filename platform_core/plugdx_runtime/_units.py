@@ -48,7 +48,8 @@ def unit_factors(unit: str | None) -> dict[str, Factors]:
             for key, other in _units().items()
             if other.family == own.family
         }
-        factors |= {"°": SAME} if own.name.startswith("°") else {}
+    if not own or own.name.startswith("°"):  # a unit that is not known may be degrees of angle
+        factors["°"] = SAME
     return factors
 
 

@@ -2,10 +2,12 @@
 
 import inspect
 import pkgutil
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
+from itertools import accumulate
 from typing import Any
 
 import pluggy
@@ -59,8 +61,19 @@ class Registry:
     def __init__(self, points: Iterable[EntryPoint] | None = None) -> None:
         self.entries: list[Entry] = []
         self.failures: list[Failure] = []
-        for point in entry_points(group="plugdx") if points is None else points:
-            self._discover(point)
+        self._waiting = list(entry_points(group="plugdx") if points is None else points)
+        self.discover()
+
+    def discover(self) -> None:
+        """Take the plugins of the entry points that have not been read yet.
+
+        A package may use the registry as it is imported, before it has defined its hook. Its entry
+        point then waits for a later call.
+        """
+        for point in list(self._waiting):
+            if point in self._waiting and not _is_being_imported(point.module):
+                self._waiting.remove(point)
+                self._discover(point)
 
     def _discover(self, point: EntryPoint) -> None:
         # pluggy's own loader stops at the first broken package and skips a repeated name.
@@ -113,6 +126,13 @@ class Registry:
             message = unknown(kind, name, {entry.name for entry in of_kind})
             raise RegistryError("; ".join([message, *map(str, self.failures)]))
         return found[0]
+
+
+def _is_being_imported(module: str) -> bool:
+    """Whether the module, or a package above it, has begun to run and not finished."""
+    names = accumulate(module.split("."), "{}.{}".format)
+    specs = (getattr(sys.modules.get(name), "__spec__", None) for name in names)
+    return any(getattr(spec, "_initializing", False) for spec in specs)
 
 
 def _reason(error: BaseException) -> str:

@@ -115,6 +115,7 @@ def test_the_built_ins_cover_every_kind_through_entry_points():
         "correction",
         "dataset",
         "exporter",
+        "command",
     }
 
 

@@ -30,13 +30,14 @@ def whole_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"plugdx {version('plugdx')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _names():
-        own = Parser(f"plugdx {name}", add_help=False)
+        own = Parser(f"plugdx {name}")
         try:
             (command := _command(name)).add_arguments(own)
             text = summary(command)
         except Exception as error:
             text = f"Unusable: {error}"
-        commands.add_parser(name, help=text.replace("%", "%%"), description=text, parents=[own])
+        shown = text.replace("%", "%%")
+        commands.add_parser(name, help=shown, description=text, parents=[own], add_help=False)
     return parser
 
 

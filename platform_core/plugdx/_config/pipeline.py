@@ -8,7 +8,7 @@ from plugdx_runtime.internal import Keys
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
-    """MoDN or DeepTag."""
+    """What differs between the pipelines MoDN and DeepTag, such as whether one ``consults``."""
 
     name: str
     #: Whether a record is answers that come one at a time, rather than one note.

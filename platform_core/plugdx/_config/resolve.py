@@ -12,10 +12,9 @@ from plugdx_runtime.internal import Keys
 
 from .._plugins.lookup import Configured, checked, choose
 from .._plugins.options import Plugin
-from .._records.outcomes import outcome_of, set_up
+from .._records.outcomes import outcome_of
 from .._records.outcomes.contract import Outcome
-from .._records.schema import Schema
-from ..data import Data, Dataset
+from ..data import Data, Dataset, load_data
 from ..parts import (
     Abstention,
     AnswerDecoder,
@@ -130,12 +129,6 @@ def resolve_and_load(file: ConfigFile) -> tuple[Recipe, Data]:
     """The config is checked before any data is read, and completed once its outcome is known."""
     data = load_data(resolve(file).dataset)
     return resolve(file, outcome_of(data.schema)), data
-
-
-def load_data(dataset: Configured[Dataset], parent: Schema | None = None) -> Data:
-    """A dataset's records, with their outcome set up, for ``adapt`` as the ``parent``'s is."""
-    data = dataset.build().load()
-    return replace(data, schema=set_up(data.schema, data.train, parent))
 
 
 def resolve(file: ConfigFile, outcome: Outcome | None = None) -> Recipe:

@@ -20,7 +20,6 @@ _FEWEST_RECORDS = 5 * FEWEST
 _CELLS, _FEWEST_ROWS = 2**21, 128
 
 
-@reading_once()
 def observe(predicted: Predicted, reference: Reference | None = None) -> Observed:
     """Each record's value of the measures of its inputs and its prediction.
 
@@ -39,7 +38,8 @@ def observe(predicted: Predicted, reference: Reference | None = None) -> Observe
     named = {measure["name"] for measure in reference["measures"]}
     given = _main_columns(predicted) or of_labels(engine.labels, predicted.reached, named)
     usable = {key: np.where(coded.usable, x, np.float32(np.nan)) for key, x in given.items()}
-    return of_inputs(engine.coder, predicted._cells, coded) | usable
+    with predicted._reading_once():
+        return of_inputs(engine.coder, predicted._cells, coded) | usable
 
 
 @reading_once()
@@ -74,14 +74,14 @@ def reference_for(model: StoredModel, records: Records | None = None) -> Referen
     return completed(reference_of(*inputs, given, coder.texts))
 
 
-def slices(model: StoredModel, size: int) -> Iterator[np.ndarray]:
+def row_batches(model: StoredModel, size: int) -> Iterator[np.ndarray]:
     """The rows of a table, a few at a time if the model has a long list of labels.
 
     Args:
         model: The model that will predict for them.
         size: The number of rows.
 
-    >>> [len(rows) for rows in plugdx.drift.slices(plugdx.models.open_model("fever"), 500)]
+    >>> [len(rows) for rows in plugdx.drift.row_batches(plugdx.models.open_model("fever"), 500)]
     [500]
     """
     step = max(_CELLS // len(model.labels), _FEWEST_ROWS)
@@ -93,7 +93,7 @@ def _prediction_measures(model: StoredModel, records: Records) -> list[Measure]:
         return []
     if not model.runtime.labels:
         return measures_of(_main_columns(model.run(records.columns, len(records))))
-    parts = map(records.take, slices(model, len(records)))
+    parts = map(records.take, row_batches(model, len(records)))
     assigned = [model.run(part.columns, len(part)).reached for part in parts]
     return label_measures(model.labels, np.concatenate(assigned))
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plugdx_runtime.internal import Coded, Column, Engine, evidence
+from plugdx_runtime.internal import Column, Engine, evidence, reading_once
 
 from .explaining import answer_shares, players
 
@@ -25,7 +25,7 @@ class Predicted:
     >>> predicted = model.run({"temp": np.array([39.5]), "rdt": np.array(["pos"], object)}, 1)
     >>> predicted.given[0, 0], predicted.columns(top=1)["ranking"].tolist()
     (np.True_, ['dx_malaria'])
-    >>> predicted.with_answers({"rdt": np.nan}).probabilities[0, 0] < predicted.probabilities[0, 0]
+    >>> predicted.varied({"rdt": np.nan})[0][0, 0] < predicted.probabilities[0, 0]
     np.True_
     >>> shares = predicted.shares(orders=2)
     >>> shares["rdt"][0, 0] > 0, shares["cough"][0, 0], predicted.applies("cough")
@@ -37,10 +37,9 @@ class Predicted:
 
     def __init__(self, engine: Engine, cells: Mapping[str, Column], size: int) -> None:
         self._engine, self._cells, self._size = engine, cells, size
-
-    @cached_property
-    def _coded(self) -> Coded:
-        return self._engine.code(self._cells, self._size)
+        self._reading_once = partial(reading_once, {})
+        with self._reading_once():
+            self._coded = engine.code(cells, size)
 
     @cached_property
     def _outputs(self) -> tuple[Values, Values]:
@@ -63,7 +62,10 @@ class Predicted:
 
     @property
     def reached(self) -> Mask:
-        """The labels that the probabilities call for, even if retired or resting on no input."""
+        """The labels that reach the model's thresholds, even if retired or resting on no input.
+
+        Unlike in ``given``, a saved consultation is held to the same thresholds as other records.
+        """
         return self._engine.decision.assigned(self.probabilities, self._engine.thresholds)
 
     @property
@@ -87,8 +89,11 @@ class Predicted:
             return np.ones(self._size, bool)
         return self._coded.applies[:, list(self.answers).index(question)]
 
-    def with_answers(self, answers: Mapping[str, ArrayLike]) -> "Predicted":
-        """The same records with some other answers, to see how the probabilities would differ.
+    def varied(self, answers: Mapping[str, ArrayLike]) -> tuple[Values, Mask]:
+        """The ``probabilities`` and ``reached`` labels, were some answers different.
+
+        Every other answer stays, even if a condition or a calculation ties it to one of those. To
+        leave a question out as a file would, run the model again without its column.
 
         Args:
             answers: Values as in ``answers``: one for each record, or one for them all.
@@ -96,9 +101,8 @@ class Predicted:
         names, changed = list(self.answers), self._coded.answers.copy()
         for name, values in answers.items():
             changed[:, names.index(name)] = values
-        other = Predicted(self._engine, self._cells, self._size)
-        other._coded = replace(self._coded, answers=changed)
-        return other
+        probabilities, _ = self._engine.score(replace(self._coded, answers=changed))
+        return probabilities, self._engine.decision.assigned(probabilities, self._engine.thresholds)
 
     def columns(self, top: int | None = None) -> dict[str, Column]:
         """The columns that ``plugdx predict`` writes, without the id.
@@ -106,7 +110,8 @@ class Predicted:
         Args:
             top: Give this many likeliest labels, in place of a column for each.
         """
-        return self._engine.decided(self._coded, *self._outputs, self._cells, top)
+        with self._reading_once():
+            return self._engine.decided(self._coded, *self._outputs, self._cells, top)
 
     def shares(self, orders: int, seed: int = 0, parts: bool = False) -> dict[str, NDArray[Any]]:
         """Each question's Shapley share of each label's probability, or of the outcome's columns.

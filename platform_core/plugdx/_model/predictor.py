@@ -7,16 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pandas import DataFrame
 
 import plugdx_runtime
 from plugdx_registry.internal import unknown
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import Column, Engine, Gaps, Keys, engine_of, reading_once
+from plugdx_runtime.internal import GAPS_COLUMN, Column, Engine, Gaps, Keys, engine_of, reading_once
 from plugdx_runtime.internal import evidence as evidence_for
 from plugdx_runtime.internal.consultations import consulting
 from plugdx_runtime.internal.manifest import fingerprint, identity_columns
@@ -64,6 +66,11 @@ class Predictor:
     def gaps(self) -> Gaps:
         """The reading of gaps that it predicts with."""
         return self._engine.gaps
+
+    @property
+    def retired(self) -> NDArray[np.bool_]:
+        """A mask of the labels that a later code list has retired."""
+        return self._engine.retired.copy()
 
     @property
     def id_columns(self) -> dict[str, str]:
@@ -172,6 +179,13 @@ class Predictor:
             columns: From ``inputs``, or the ``columns`` of some ``Records``. Any may be absent.
             size: The number of records.
         """
+        coder = self._engine.coder
+        known = {GAPS_COLUMN, *self.schema.dates, *chain(*map(coder.columns_of, coder.questions))}
+        for name, cells in columns.items():
+            if name not in known:
+                raise UserError(unknown("column of the model", name, self.schema.input_columns))
+            if not isinstance(cells, np.ndarray) or len(cells) != size:
+                raise UserError(f"the column '{name}' must be a NumPy array of {size} cells")
         return Predicted(self._engine, columns, size)
 
     def scored(self, records: Records) -> Scored:
@@ -215,7 +229,8 @@ class Predictor:
     ) -> Iterator[tuple[Table, DataFrame]]:
         """Each block of a file with its predictions, in constant memory.
 
-        After the last block, it checks that the file is like the model's training records.
+        After the last block, it checks that the file is like the model's training records. So
+        take every block before you use any.
 
         Args:
             path: The file.
@@ -272,7 +287,7 @@ class StoredModel(Predictor):
     (200, 2)
     >>> [len(block) for block in model.blocks("visits.csv", {})], model.options({}).sheet
     ([200], None)
-    >>> _, predictions = next(model.stream(Path("visits.csv"), {}))
+    >>> [(_, predictions)] = model.stream(Path("visits.csv"), {})
     >>> model.identified(predictions)["model_name"][0]
     'fever'
     >>> records = plugdx.records.read_records(table, model.schema)
@@ -302,7 +317,7 @@ class StoredModel(Predictor):
         return outcome_of(self.schema)
 
     def overlap(self, records: Records, strict: bool = False) -> str | None:
-        """A clause that says so, if the model has learned from many of the records.
+        """Which of its training files holds many of the records, in words, or None if none does.
 
         Args:
             records: Labelled records.

@@ -29,7 +29,7 @@ CORE_COMMANDS = (
     "ui",
     "update-codes",
 )
-"""The commands that are no plugins. They write model folders, or manage MLflow and the plugins."""
+"""The core's own commands. They write model folders, or manage MLflow and the plugins."""
 
 
 def select(name: str | None = None, kind: Kind | None = None) -> tuple[list[Entry], list[Failure]]:

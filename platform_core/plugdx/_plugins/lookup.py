@@ -20,10 +20,13 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _Plugin = TypeVar("_Plugin", bound=Plugin, covariant=True)
 
 
-@cache
+_shared_registry = cache(Registry)
+
+
 def registry() -> Registry:
     """The plugins of this environment."""
-    return Registry()
+    (found := _shared_registry()).discover()
+    return found
 
 
 def register(kind: Kind, name: str, plugin: type) -> None:

@@ -67,13 +67,13 @@ def compare(before: Counts, now: Counts, ordered: bool, least: float) -> Shift:
     )
 
 
-def repeats(patients: NDArray[np.generic]) -> float:
+def design_effect(patients: NDArray[np.generic]) -> float:
     """The design effect: how far counts overstate their evidence if a patient's records agree.
 
     Args:
         patients: Each record's patient.
 
-    >>> plugdx.drift.repeats(np.array(["a", "a", "b", "b"]))
+    >>> plugdx.drift.design_effect(np.array(["a", "a", "b", "b"]))
     2.0
     """
     each = np.unique(patients, return_counts=True)[1]

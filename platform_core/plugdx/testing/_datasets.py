@@ -10,11 +10,10 @@ from pandas import DataFrame
 from plugdx_runtime.internal import Keys
 from plugdx_runtime.internal.cells import category, fold, spell
 
-from .._config.resolve import load_data
 from .._plugins.lookup import choose
 from .._records.records import read_records
 from .._tables import Table, read_table
-from ..data import Data
+from ..data import Data, load_data
 from ._bench import Specimen
 from ._invariant import invariant, require
 

@@ -9,14 +9,14 @@ from contextvars import ContextVar
 from .mentions import Cues, Marker
 from .tokens import APART, is_word, tokens
 
-_read: ContextVar[dict[tuple[str, str], list[str]] | None] = ContextVar("read", default=None)
+_Read = dict[tuple[str, str], list[str]]
+_read: ContextVar[_Read | None] = ContextVar("read", default=None)
 
 
 @contextmanager
-def reading_once() -> Iterator[None]:
-    """Within it, readers that are alike share their work. No note is kept beyond it."""
-    outer = _read.get()
-    token = _read.set({} if outer is None else outer)
+def reading_once(kept: _Read | None = None) -> Iterator[None]:
+    """Within it, like readers share their work. No note outlives it, except in ``kept``."""
+    token = _read.set(next(x for x in (_read.get(), kept, {}) if x is not None))
     try:
         yield
     finally:

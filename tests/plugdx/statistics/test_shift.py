@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from plugdx._statistics.shift import SMALL, compare, repeats, suppressed
+from plugdx._statistics.shift import SMALL, compare, design_effect, suppressed
 
 
 def test_two_bins_get_the_p_value_of_the_g_test():
@@ -21,4 +21,4 @@ def test_small_counts_are_hidden_and_no_total_gives_them_away():
 
 
 def test_a_patient_s_further_records_add_no_evidence():
-    assert (repeats(np.arange(6)), repeats(np.arange(6) // 3)) == (1, 3)
+    assert (design_effect(np.arange(6)), design_effect(np.arange(6) // 3)) == (1, 3)

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from plugdx._plugins.lookup import registry
+from plugdx._plugins.lookup import _shared_registry
 
 
 @contextmanager
 def _on_path(folder):
-    registry.cache_clear()
+    _shared_registry.cache_clear()
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.syspath_prepend(folder)
             patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
             yield
     finally:
-        registry.cache_clear()
+        _shared_registry.cache_clear()
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if module else None
             if file and name.startswith("plugdx_") and Path(file).is_relative_to(folder):
@@ -31,7 +31,7 @@ def _pip_install(target, *packages):
     flags = ["--no-index", "--no-build-isolation", "--upgrade", "--target", target]
     subprocess.run([*command, *flags, *packages], check=True)
     importlib.invalidate_caches()
-    registry.cache_clear()
+    _shared_registry.cache_clear()
 
 
 @pytest.fixture(scope="session")
@@ -64,6 +64,6 @@ def add_package(site):
         (info / "METADATA").write_text(f"Name: plugdx-{name}\nVersion: 1.2\n")
         (info / "entry_points.txt").write_text(f"[plugdx]\n{name} = plugdx_{name}\n")
         importlib.invalidate_caches()
-        registry.cache_clear()
+        _shared_registry.cache_clear()
 
     return add

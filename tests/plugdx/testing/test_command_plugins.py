@@ -62,17 +62,24 @@ def test_its_function_is_offered_by_plugdx_while_it_is_installed(add_package, mo
     assert {"count_labels", "evaluate", "train"} <= set(dir(plugdx))
 
 
-def test_a_package_may_import_from_plugdx_as_it_registers(add_package, site):
-    add_package("counting", package("count-labels"))
+@pytest.mark.parametrize("first", ["plugdx", "plugdx_counting"])
+def test_a_package_that_uses_the_registry_as_it_is_imported_keeps_its_plugins(
+    add_package, site, first
+):
+    add_package("counting", f"from plugdx import evaluate\n{package('count-labels')}")
     script = (
-        f"import sys; sys.path.append({str(site)!r}); from plugdx import count_labels, evaluate"
+        f"import sys; sys.path.append({str(site)!r}); import {first}, plugdx; plugdx.count_labels"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(
     ("fault", "saying"),
-    [({"target": "Absent"}, "failed to load"), ({"declaring": "1 / 0"}, "division by zero")],
+    [
+        ({"target": "Absent"}, "failed to load"),
+        ({"declaring": "1 / 0"}, "division by zero"),
+        ({"declaring": "parser.add_argument('-h')"}, "conflicting option"),
+    ],
 )
 def test_a_broken_command_breaks_no_other(cli, capsys, add_package, fault, saying):
     add_package("counting", package("count", **fault))

@@ -16,11 +16,15 @@ Values = NDArray[np.float32]
 #: A measure's kind and name -> its values, a row for each record, NaN where a record has none.
 Observed = dict[tuple[str, str], Values]
 
-#: Not measures, but kept in a sample: a number that is far out, and the day of a record.
-FAR_VALUE, DAY = "far value", ("day", "")
+FAR_VALUE = "far value"
+"""The kind under which a tally's sample keeps the numbers that are far out."""
+DAY = "day", ""
+"""The key under which a tally's sample keeps each record's day, if the caller has observed it."""
 
-OF_INPUTS = ("answers", "gaps", "far", "pair", "length", "words")
-OF_SCORES = ("precision", "recall")
+INPUT_KINDS = ("answers", "gaps", "far", "pair", "length", "words")
+"""The kinds of measure that are taken of the inputs."""
+SCORE_KINDS = ("precision", "recall")
+"""The kinds of measure that need the true labels."""
 _UNKNOWN_ANSWER = -1
 _EVERY = slice(None)
 

@@ -14,7 +14,7 @@ from plugdx_runtime.internal.text import TextCoder
 from ..._records.outcomes.contract import Outcome
 from ..._records.outcomes.scoring import Scored
 from ..._statistics.quantiles import shared_quantiles
-from ..._statistics.shift import FEWEST, repeats, suppressed
+from ..._statistics.shift import FEWEST, design_effect, suppressed
 from .measures import (
     FAR_VALUE,
     Observed,
@@ -67,7 +67,7 @@ def reference_of(
     ]
     return Reference(
         measures=[*_counted([*measures, *_pairs(observed, measures)], observed), *predictions],
-        repeats=round(repeats(patients[rows]), 1),
+        repeats=round(design_effect(patients[rows]), 1),
         absent=sorted(set(coder.columns.values()) - columns.keys()),
     )
 

@@ -11,7 +11,7 @@ from ..._plugins.lookup import is_installed
 from ..._records.inputs import input_of
 from ..._records.schema import Question, Schema, entry_of
 from ..._statistics.shift import FEWEST
-from .measures import OF_INPUTS, bins_of
+from .measures import INPUT_KINDS, bins_of
 from .tally import FEWEST_COMPARED, Change
 
 _MIDDLE = 0.4, 0.6
@@ -49,7 +49,7 @@ class Wording:
     def subject(self) -> str:
         """The question or label, as people know it."""
         kind, name = self._change.key
-        if kind in OF_INPUTS:
+        if kind in INPUT_KINDS:
             return _question(self._schema, name).wording or name
         if kind == "label" or (kind == "recall" and name):
             return self._schema.names.get(name, name)

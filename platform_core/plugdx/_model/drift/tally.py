@@ -11,13 +11,22 @@ from plugdx_runtime.internal.manifest import Measure, Reference
 
 from ..._statistics.quantiles import shared_quantiles
 from ..._statistics.shift import FEWEST, MEDIUM, SMALL, Counts, Shift, compare, filled
-from .measures import DAY, FAR_VALUE, OF_INPUTS, OF_SCORES, Observed, Values, counts_of, values_of
+from .measures import (
+    DAY,
+    FAR_VALUE,
+    INPUT_KINDS,
+    SCORE_KINDS,
+    Observed,
+    Values,
+    counts_of,
+    values_of,
+)
 
 FEWEST_COMPARED = 5
 """In a handful of records, a gross change still shows. No figure of them is given."""
 _SAMPLE = 1000
 _SAMPLED = ("answers", "length", "words", "labels", "column", FAR_VALUE, DAY[0])
-_THE_MORE_THE_BETTER = (*OF_SCORES, "words")
+_THE_MORE_THE_BETTER = (*SCORE_KINDS, "words")
 
 
 @dataclass(frozen=True)
@@ -133,7 +142,7 @@ class Tally:
         has learned from those records. So there it takes a medium difference at least.
 
         Args:
-            chance: That of a false alarm, over all the measures.
+            chance: The probability of a false alarm, over all the measures together.
             least: The smallest difference that is an alarm, as Cohen's h.
             only: One measure, if no other is wanted.
         """
@@ -147,7 +156,7 @@ class Tally:
                 before / self.reference["repeats"],
                 now * self.records / self._alike,
                 "edges" in measure,
-                least if kind in OF_INPUTS and kind != "words" else max(least, MEDIUM),
+                least if kind in INPUT_KINDS and kind != "words" else max(least, MEDIUM),
             )
             rose = now[shift.place + 1 :].sum() / now.sum() > (
                 before[shift.place + 1 :].sum() / before.sum()

@@ -18,7 +18,7 @@ from ..._network.network import Network
 from ..._records.answered import answered_by
 from ..._records.inputs import input_of
 from ..._records.schema import Question
-from ..._statistics.shift import LARGE, repeats
+from ..._statistics.shift import LARGE, design_effect
 from ...parts import Answers
 from .config import Link
 from .mixture import Array
@@ -116,7 +116,9 @@ def _shifts(
     for name in (x["name"] for x in measures if "edges" in x and x["name"] in records.columns):
         observed["answers", name] = records.columns[name]  # with those outside min and max
     tally = Tally(reference | {"measures": measures})
-    tally.add(observed, np.random.default_rng(0).random(len(records)), repeats(records.patients))
+    tally.add(
+        observed, np.random.default_rng(0).random(len(records)), design_effect(records.patients)
+    )
     return {change.measure["name"]: change for change in tally.changes(_CHANCE, LARGE)}
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from plugdx_runtime import DataWarning
 from plugdx_runtime.internal.cells import NOTHING, category
 
-from ..._config.resolve import load_data
 from ..._fitting.ensemble import fitted_schema, usable
 from ..._model.labelled import read_splits, with_units
 from ..._network.blueprint import Setting
@@ -20,7 +19,7 @@ from ..._records.answered import answered_by
 from ..._records.records import Records, listed, read_records
 from ..._records.schema import Schema
 from ..._tables import Table, read_table
-from ...data import Data
+from ...data import Data, load_data
 from .config import Link, Plan
 from .growing import Additions
 from .matching import joined, match

@@ -1,5 +1,6 @@
 """Who was evaluated, beside what the model keeps of its training data."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypedDict
@@ -111,9 +112,14 @@ def _notes(
     if not enough(patients[rows]):
         return found, None
     notes = notes_in(question, records.take(rows))
-    words = np.array([sum(token[0].isalnum() for token in tokens(note)) for note in notes])
+    words = np.array([sum(map(_is_word, tokens(note))) for note in notes])
     found["quartiles"] = quartiles(np.array([len(note) for note in notes]), patients[rows])
     return found, _histogram(words, patients[rows])
+
+
+def _is_word(token: str) -> bool:
+    """Whether it begins with a letter, a combining mark or a digit."""
+    return unicodedata.category(token[0])[0] in "LMN"
 
 
 def _histogram(counts: Array, patients: Array) -> Histogram:

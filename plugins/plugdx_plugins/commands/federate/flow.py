@@ -130,13 +130,13 @@ def join(
     _require_flower()
     from .flower.node import serve
 
-    address, site = Address.parse(link), Site(site_name(name), config, overrides)
-    file = read_config(config, overrides)
+    address, file = Address.parse(link), read_config(config, overrides)
     keys = file.values.get("federation") or {}
     membership = checked(Membership, keys, f"{file.name}: 'federation'", file.folder)
     if not membership.tls:
         require_loopback(address.host)
     check_writable(log)
+    site = Site(site_name(name), config, overrides)
     ended: list[Exception | None] = []
 
     def answer(payload: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Drafts a config from a form and its export, through the dataset plugin that reads the form."""
 
+import inspect
 import warnings
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def reader_of(form: Path) -> str:
         if "form" in plugin.Options.model_fields:
             if plugin.reads_form(form):
                 return name
-            summary = (plugin.__doc__ or "").partition("\n")[0]
+            summary = inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
             others.append(f"\n  {name}: {summary}")
     raise UserError(f"no dataset plugin reads {form.name} as a form. These read:{''.join(others)}")
 

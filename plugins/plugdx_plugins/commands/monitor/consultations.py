@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plugdx.data import Table
-from plugdx.drift import FAR_VALUE, OF_INPUTS, OF_SCORES, Observed, Reference
+from plugdx.drift import FAR_VALUE, INPUT_KINDS, SCORE_KINDS, Observed, Reference
 from plugdx.models import Predicted, Replay, StoredModel
 from plugdx.records import SKIPPED_COLUMN, Records
 
@@ -29,12 +29,12 @@ def comparable(
     skips = Counter(chain.from_iterable(compress(_skipped(table), saved)))
 
     def is_fair(kind: str, name: str) -> bool:
-        if kind in OF_SCORES:
+        if kind in SCORE_KINDS:
             return False
         if is_of_consultations(reference):
             return True
         if kind != "answers" or name not in questions:
-            return kind in (*OF_INPUTS, FAR_VALUE)
+            return kind in (*INPUT_KINDS, FAR_VALUE)
         applies = saved & predicted.applies(name)
         answered = ~np.isnan(observed[kind, name][applies])
         return bool(answered.sum() + skips[name] >= _NEARLY_ALL * applies.sum())

@@ -33,13 +33,12 @@ def effect(model: StoredModel, tally: Tally, change: Change) -> float:
         altered = ~np.isnan(tally.sample[FAR_VALUE, name][:_RECORDS])
     else:
         altered = ~gaps[:_RECORDS]
-    now = model.run({}, size).with_answers(answers)
-    before = now.with_answers({name: np.where(altered, drawn, answers[name])})
+    empty, redrawn = model.run({}, size), {name: np.where(altered, drawn, answers[name])}
+    (now, labels), (before, earlier) = empty.varied(answers), empty.varied(answers | redrawn)
     if model.runtime.labels:
-        in_use = [label not in model.schema.retired for label in model.labels]
-        differ = (now.reached != before.reached)[:, in_use].any(axis=1)
+        differ = (labels != earlier)[:, ~model.retired].any(axis=1)
     else:
-        differ = np.abs(now.probabilities - before.probabilities).max(axis=1) > _NOTABLE
+        differ = np.abs(now - before).max(axis=1) > _NOTABLE
     among = altered.sum() if change.measure["kind"] in ("gaps", "far") else size
     return float(change.shift.moved * differ.sum() / max(among, 1))
 

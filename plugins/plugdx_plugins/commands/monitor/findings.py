@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from typing import TypedDict
 
-from plugdx.drift import OF_INPUTS, OF_SCORES, Change, Tally, Wording
+from plugdx.drift import INPUT_KINDS, SCORE_KINDS, Change, Tally, Wording
 from plugdx.outcomes import FEWEST
 
 from .effects import effect
@@ -60,14 +60,16 @@ class Compared:
         return {
             change.key: change
             for change in tally.changes(chance)
-            if self._watch.counts["positives"] or change.measure["kind"] not in OF_SCORES
+            if self._watch.counts["positives"] or change.measure["kind"] not in SCORE_KINDS
         }
 
     def findings(self) -> list[tuple[_Key, Finding]]:
         """Alarms first: inputs by their effect, then the scores and predictions that follow."""
 
         def rank(found: Finding) -> tuple[float, ...]:
-            level = (found["kind"] not in OF_INPUTS) + (found["kind"] not in OF_INPUTS + OF_SCORES)
+            level = (found["kind"] not in INPUT_KINDS) + (
+                found["kind"] not in INPUT_KINDS + SCORE_KINDS
+            )
             return not found["alarm"], level, -(found["effect"] or 0), -found["moved"]
 
         alarms = {key: 0 for _, each in self._checked for key, x in each.items() if x.alarm}
@@ -81,7 +83,7 @@ class Compared:
 
     def names(self, key: _Key) -> list[str]:
         kind, name = key
-        if kind in OF_INPUTS:
+        if kind in INPUT_KINDS:
             own = (list(q.columns) for q in self._schema.questions if q.name == name)
             return next(own, [name])
         if kind in ("column", "outcome"):
@@ -107,7 +109,7 @@ class Compared:
             for within in own.changes(CHANCE, only=change.measure):
                 tally, change = own, replace(within, alarm=True)
         starts = [x for x, each in self.periods.items() if key in each and each[key].alarm]
-        matters = change.alarm and key[0] in OF_INPUTS
+        matters = change.alarm and key[0] in INPUT_KINDS
         since, until = (spells[0][0], spells[-1][1]) if spells else (None, None)
         words = Wording(change, self._schema)
         return Finding(

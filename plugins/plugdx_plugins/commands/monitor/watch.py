@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plugdx.data import Table
-from plugdx.drift import DAY, Observed, Reference, Tally, observe, repeats, slices
+from plugdx.drift import DAY, Observed, Reference, Tally, design_effect, observe, row_batches
 from plugdx.models import StoredModel
 from plugdx.outcomes import Array
 from plugdx.records import Records, audit_rows
@@ -35,7 +35,7 @@ class Watch:
     def add(self, block: Table) -> None:
         self.source, table = block.source, fair_rows(block, self.model.schema)
         self.counts["picked"] += int((~audit_rows(block)).sum())
-        for rows in slices(self.model, len(table)):
+        for rows in row_batches(self.model, len(table)):
             self._add(table.take(rows))
 
     def _add(self, table: Table) -> None:
@@ -49,7 +49,7 @@ class Watch:
             observed[DAY] = days.astype(np.float32)
         named = (patient := self.model.schema.patient) and table.find(patient)
         for start, rows in self._by_period(days, len(records)).items():
-            alike = min(repeats(records.patients[rows]), self.reference["repeats"])
+            alike = min(design_effect(records.patients[rows]), self.reference["repeats"])
             some = {key: values[rows] for key, values in observed.items()}
             self.tallies[start].add(some, draws[rows], alike if named else None)
         if self.follower:

@@ -13,7 +13,6 @@ from scipy.special import logit
 from plugdx.data import Schema, Table, check_format, fold, table_of_rows, write_table
 from plugdx.inputs import Column, spell
 from plugdx.models import Predicted, StoredModel
-from plugdx.outcomes import Array
 from plugdx.records import Places, Reviewed, holds_record
 from plugdx_runtime import DataWarning, UserError
 
@@ -163,7 +162,7 @@ def _places(queue: Table, schema: Schema) -> list[str]:
 
 def _suggestions(model: StoredModel, predicted: Predicted, flags: Iterable[str]) -> Iterator[str]:
     """Each record's likeliest labels, and all that are assigned, or would be if not retired."""
-    schema, retired = model.schema, retired_labels(model)
+    schema, retired = model.schema, model.retired
     for own, shown, flagged in zip(predicted.probabilities, predicted.reached, flags, strict=True):
         order, entries = np.argsort(-own, kind="stable"), []
         shown[order[~retired[order]][:_SUGGESTIONS]] = True
@@ -172,11 +171,6 @@ def _suggestions(model: StoredModel, predicted: Predicted, flags: Iterable[str])
             remarks = "".join(f" ({x})" for x in remarks_on(schema, label, flagged.split("|")))
             entries.append(f"{_named(schema, label)} {own[place]:.0%}{remarks}")
         yield " | ".join(entries)
-
-
-def retired_labels(model: StoredModel) -> Array:
-    """A mask of the labels that a later code list has retired."""
-    return np.array([label in model.schema.retired for label in model.labels])
 
 
 def remarks_on(schema: Schema, label: str, flags: Collection[str]) -> list[str]:
@@ -202,7 +196,7 @@ def _add_answers(
     """An answer's weight is how far an assigned label's log odds fall without it."""
     given = predicted.given
     for name in predicted.answers:
-        both = predicted.probabilities, predicted.with_answers({name: np.nan}).probabilities
+        both = predicted.probabilities, predicted.varied({name: np.nan})[0]
         falls = np.subtract(*logit(np.clip(both, 1e-6, 1 - 1e-6)))
         for row, label in np.argwhere(given & (falls >= _LEAST_WEIGHT)):
             shown = f"{name} = {spell(columns[name][row])}"

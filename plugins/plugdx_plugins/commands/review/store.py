@@ -1,6 +1,6 @@
 """The SQLite database in which a review keeps every decision.
 
-A reviewed record is kept as the row that the reviewed file has for it. Array are only ever added,
+A reviewed record is kept as the row that the reviewed file has for it. Rows are only ever added,
 so a decision that was changed, or that gave way to one on an amended note, can still be found.
 """
 

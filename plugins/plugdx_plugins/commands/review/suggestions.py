@@ -9,7 +9,7 @@ from plugdx.inputs import Column, spell
 from plugdx.models import StoredModel
 from plugdx.outcomes import ABSENT_CONTEXTS
 
-from .queue import remarks_on, retired_labels
+from .queue import remarks_on
 
 _RUNNERS_UP, _LEAST_LIKELY = 5, 0.05
 _FLAGS = {
@@ -59,9 +59,7 @@ def suggest(model: StoredModel, columns: Mapping[str, Column]) -> Suggested:
     flags = predicted.columns(top=1)["flags"][0].split("|")
     given, probabilities = predicted.given[0], predicted.probabilities[0]
     order = np.argsort(-probabilities, kind="stable")
-    likely = (
-        (probabilities >= _LEAST_LIKELY) & ~given & ~retired_labels(model) & predicted.usable[0]
-    )
+    likely = (probabilities >= _LEAST_LIKELY) & ~given & ~model.retired & predicted.usable[0]
     shown = np.append(order[given[order]], order[likely[order]][:_RUNNERS_UP])
     spans = predicted.evidence(0, [model.labels[place] for place in shown])
     suggestions: list[Suggestion] = [
