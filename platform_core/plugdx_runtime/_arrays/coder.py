@@ -38,6 +38,11 @@ class CodedArray(NamedTuple):
     answered: bool
     flags: tuple[str, ...] = ()
 
+    @property
+    def is_gap(self) -> bool:
+        """Whether nothing was given. An answer that gave no features has a flag that says why."""
+        return not (self.answered or self.flags)
+
 
 class Deferred:
     """An answer that is loaded only when it is coded, so that many files take little memory.

@@ -54,7 +54,7 @@ def of_answers(coder: Coder, coded: Coded, rows: Rows | slice = _EVERY) -> Obser
         observed["answers", answer.name], observed["gaps", answer.name] = values, gaps
     for array in coder.arrays:
         own = [coded.arrays[array.name][row] for row in np.arange(len(coded))[rows]]
-        gaps = np.array([each is array.empty for each in own], np.float32)
+        gaps = np.array([each.is_gap for each in own], np.float32)
         figures = np.array([each.figures for each in own]).reshape(
             len(own), len(figure_names(array))
         )
