@@ -36,18 +36,20 @@ def __getattr__(name: str) -> Any:
     """One of the core's functions, or else that of a command plugin."""
     if name in _MODULES:
         return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
-    if name == "__all__":
-        return __dir__()
     # `from plugdx import parts` comes here first, and should not have to find every plugin.
-    if name.isidentifier() and name[0] != "_" and not find_spec(f"{__name__}.{name}"):
-        from ._plugins.catalogue import command_function
+    is_hidden = name != "__all__" and (name.startswith("_") or not name.isidentifier())
+    if is_hidden or find_spec(f"{__name__}.{name}"):
+        raise AttributeError(f"module 'plugdx' has no attribute '{name}'")
+    from ._plugins.commands import command_function
 
-        if function := command_function(name):
-            return function
-    raise AttributeError(f"module 'plugdx' has no attribute '{name}'")
+    return _names(built_in=True) if name == "__all__" else command_function(name)
 
 
 def __dir__() -> list[str]:
-    from ._plugins.catalogue import function_names
+    return _names(built_in=False)
 
-    return sorted({"DataWarning", "UserError", *_MODULES, *function_names()})
+
+def _names(built_in: bool) -> list[str]:
+    from ._plugins.commands import function_names
+
+    return sorted({"DataWarning", "UserError", *_MODULES, *function_names(built_in)})

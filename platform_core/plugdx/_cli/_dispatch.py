@@ -7,14 +7,15 @@ from typing import Any
 
 from plugdx_runtime import UserError
 
-from .._plugins.catalogue import CORE_COMMANDS, summary
-from .._plugins.lookup import plugin_class, registry
+from .._plugins.catalogue import summary
+from .._plugins.commands import CORE_COMMANDS, command_class, command_names
+from .._plugins.lookup import checked
 from ..commands import Arguments, Command, Parser
 
 
 def run(words: Sequence[str]) -> int:
     """Run a command. No other command's module is imported, so none can slow or break it."""
-    if not (words and words[0] in _names()):
+    if not (words and words[0] in command_names()):
         whole_parser().parse_args(words)  # it prints the help, the version or an error, and exits
     command = _command(words[0])
     parser = Parser(f"plugdx {words[0]}", description=summary(command), allow_abbrev=False)
@@ -29,21 +30,16 @@ def whole_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"plugdx {version('plugdx')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in _names():
+    for name in command_names():
         own = Parser(f"plugdx {name}")
         try:
             (command := _command(name)).add_arguments(own)
             text = summary(command)
-        except Exception as error:
-            text = f"Unusable: {error}"
+        except (Exception, SystemExit) as error:
+            text = f"Unusable: {str(error) or type(error).__name__}"
         shown = text.replace("%", "%%")
         commands.add_parser(name, help=shown, description=text, parents=[own], add_help=False)
     return parser
-
-
-def _names() -> list[str]:
-    offered = (entry.name for entry in registry().entries if entry.kind == "command")
-    return sorted({*CORE_COMMANDS, *offered})
 
 
 def _command(name: str) -> Command:
@@ -51,6 +47,6 @@ def _command(name: str) -> Command:
     if name in CORE_COMMANDS:
         module, title = name.replace("-", "_"), name.title().replace("-", "")
         plugin = pkgutil.resolve_name(f"{__package__}.{module}:{title}")
-    elif not issubclass(plugin := plugin_class("command", name), Command):
+    elif not issubclass(plugin := command_class(name), Command):
         raise UserError(f"the command '{name}' is no subclass of plugdx.commands.Command")
-    return plugin(plugin.Options())
+    return plugin(checked(plugin.Options, {}, f"the command '{name}'"))

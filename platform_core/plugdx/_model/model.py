@@ -179,7 +179,7 @@ def _restored(runtime: plugdx_runtime.Model, name: str, version: str) -> Model:
 ModelSource = Model | str | os.PathLike[str]
 
 
-def open_model(model: ModelSource) -> StoredModel:
+def open_model(model: ModelSource | StoredModel) -> StoredModel:
     """A model as commands work with it.
 
     Args:
@@ -188,4 +188,6 @@ def open_model(model: ModelSource) -> StoredModel:
     >>> plugdx.models.open_model("fever").name
     'fever'
     """
+    if isinstance(model, StoredModel):
+        return model
     return (model if isinstance(model, Model) else load(model))._stored

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from plugdx_registry.internal import unknown
+from plugdx_runtime import UserError
 from plugdx_runtime.internal import Column, Engine, evidence, reading_once
 
 from .explaining import answer_shares, players
@@ -100,7 +102,12 @@ class Predicted:
         """
         names, changed = list(self.answers), self._coded.answers.copy()
         for name, values in answers.items():
-            changed[:, names.index(name)] = values
+            if name not in names:
+                raise UserError(unknown("question of numbers or categories", name, names))
+            changed[:, (place := names.index(name))] = values
+            places = [*range(len(self._engine.coder.questions[name]["categories"]))]
+            if places and not np.isin(changed[~np.isnan(changed[:, place]), place], places).all():
+                raise UserError(f"'{name}' takes the place of a category, from 0 to {places[-1]}")
         probabilities, _ = self._engine.score(replace(self._coded, answers=changed))
         return probabilities, self._engine.decision.assigned(probabilities, self._engine.thresholds)
 

@@ -18,7 +18,16 @@ from pandas import DataFrame
 import plugdx_runtime
 from plugdx_registry.internal import unknown
 from plugdx_runtime import DataWarning, UserError
-from plugdx_runtime.internal import GAPS_COLUMN, Column, Engine, Gaps, Keys, engine_of, reading_once
+from plugdx_runtime.internal import (
+    GAPS_COLUMN,
+    Column,
+    Engine,
+    Gaps,
+    Keys,
+    Scores,
+    engine_of,
+    reading_once,
+)
 from plugdx_runtime.internal import evidence as evidence_for
 from plugdx_runtime.internal.consultations import consulting
 from plugdx_runtime.internal.manifest import fingerprint, identity_columns
@@ -28,7 +37,7 @@ from .._config.pipeline import Pipeline
 from .._plugins.lookup import checked, is_installed, plugin_class, require_installed
 from .._records.identity import visit_columns
 from .._records.later import NotLoaded
-from .._records.outcomes import outcome_of
+from .._records.outcomes import outcome_of, scores_of
 from .._records.outcomes.contract import Outcome
 from .._records.outcomes.scoring import Scored
 from .._records.records import Records, read_inputs, warn_absent
@@ -188,12 +197,19 @@ class Predictor:
                 raise UserError(f"the column '{name}' must be a NumPy array of {size} cells")
         return Predicted(self._engine, columns, size)
 
-    def scored(self, records: Records) -> Scored:
-        """The model's results beside the truth, as its outcome scores them.
+    def scored(self, records: Records, keep_unknown: bool = False) -> Scored:
+        """The model's results beside the truth, as its outcome takes them for scoring.
 
         Args:
             records: Labelled records.
+            keep_unknown: Whether to allow records whose outcome is unknown, so that the rows stay
+                in line with a table's. Take those out before you score, or the scores are wrong.
         """
+        if not (keep_unknown or records.known.all()):
+            raise UserError(
+                f"{records.source} has {(~records.known).sum()} records whose outcome is unknown. "
+                "Score only the others, which records.take(records.known) gives"
+            )
         return predict_records(self._engine, records)
 
     def _tables(self, data: Source, reading: Keys, whole: bool) -> Iterator[Table]:
@@ -291,8 +307,10 @@ class StoredModel(Predictor):
     >>> model.identified(predictions)["model_name"][0]
     'fever'
     >>> records = plugdx.records.read_records(table, model.schema)
-    >>> model.outcome.scores(model.scored(records))["auroc"] > 0.8, model.overlap(records)
+    >>> model.scores(records)["auroc"] > 0.8, model.overlap(records)
     (True, None)
+    >>> model.scored(records).assigned.shape
+    (200, 2)
     >>> model.reading_gaps("ignored").gaps, model.in_consultations().consult().done
     ('ignored', False)
     """
@@ -315,6 +333,16 @@ class StoredModel(Predictor):
         """Its outcome plugin, which reads and scores the truth."""
         self.require_outcome()
         return outcome_of(self.schema)
+
+    def scores(self, records: Records) -> Scores:
+        """The outcome's scores on the records whose outcome is known, and their number.
+
+        Args:
+            records: Labelled records.
+        """
+        if not records.known.any():
+            raise UserError(f"none of these records of {records.source} has a known outcome")
+        return scores_of(self.outcome, self.scored(records.take(records.known)))
 
     def overlap(self, records: Records, strict: bool = False) -> str | None:
         """Which of its training files holds many of the records, in words, or None if none does.

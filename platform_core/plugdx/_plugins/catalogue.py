@@ -1,7 +1,6 @@
 """What is installed: plugins by name, and their descriptions and options as JSON Schema."""
 
 import inspect
-import pkgutil
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -12,24 +11,10 @@ from pydantic_core import core_schema
 from plugdx_registry.internal import Entry, Failure, Kind, RegistryError, unknown
 from plugdx_runtime import UserError
 
-from .lookup import is_installed, plugin_class, registry
+from .lookup import registry
 from .options import Plugin
 
 _Plugin = TypeVar("_Plugin", bound=Plugin)
-
-CORE_COMMANDS = (
-    "adapt",
-    "amend",
-    "certify",
-    "export",
-    "plugins",
-    "publish",
-    "rollback",
-    "train",
-    "ui",
-    "update-codes",
-)
-"""The core's own commands. They write model folders, or manage MLflow and the plugins."""
 
 
 def select(name: str | None = None, kind: Kind | None = None) -> tuple[list[Entry], list[Failure]]:
@@ -68,19 +53,6 @@ def working_plugins(kind: Kind, contract: type[_Plugin]) -> Iterator[tuple[str, 
             continue
         if issubclass(plugin, contract):
             yield entry.name, plugin
-
-
-def function_names() -> list[str]:
-    """The names under which ``plugdx`` offers the functions of command plugins."""
-    commands = working_plugins("command", Plugin)
-    return [name.replace("-", "_") for name, x in commands if getattr(x, "function", None)]
-
-
-def command_function(name: str) -> Any:
-    """The function of the command that has this name in Python, or None if there is none."""
-    commands = (x for x in (name, name.replace("_", "-")) if is_installed("command", x))
-    target = next((getattr(plugin_class("command", x), "function", None) for x in commands), None)
-    return target and pkgutil.resolve_name(target)
 
 
 def summary(plugin: Any) -> str:

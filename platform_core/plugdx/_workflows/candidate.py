@@ -14,6 +14,8 @@ from .._fitting.questions import fit_questions
 from .._model.labelled import read_splits
 from .._model.scoring import answers_frame, predict_records, unpredicted
 from .._network.extractors import extractors_of
+from .._records.outcomes import outcome_of
+from .._records.outcomes.contract import Outcome
 from .._records.outcomes.scoring import Scored
 from .._records.outcomes.workflows import Baseline, Sample, Task
 from .._records.records import Records
@@ -29,8 +31,8 @@ class Candidate:
 
     >>> candidate = plugdx.training.Candidate("fever.yaml", ["seed=1"])
     >>> train, test = map(candidate.records.take, plugdx.records.folds(candidate.records, 2, 0))
-    >>> candidate.predict(train, None, test).probabilities.shape
-    (100, 2)
+    >>> "auroc" in candidate.outcome.scores(candidate.predict(train, None, test))
+    True
     >>> candidate.predict_by(lambda task: task.blank, train, None, test).assigned.any()
     np.False_
     """
@@ -47,6 +49,8 @@ class Candidate:
             for member in recipe.members  # no consultation will ask for answers
         ]
         self._recipe = replace(recipe, members=tuple(members))
+        self.outcome: Outcome = outcome_of(self.data.schema)
+        """Its outcome plugin, whose ``scores`` takes what ``predict`` gives."""
         self.pipeline: Pipeline = recipe.pipeline
         self.settings: Keys = self._recipe.stored
         """The config, with every default filled in."""
@@ -58,11 +62,11 @@ class Candidate:
         Args:
             train: Some of ``records``.
             valid: Records to tune on. Without them, folds of ``train`` are held out.
-            test: The records to predict.
+            test: The records to predict. Those whose outcome is unknown are left out.
         """
         config = self._recipe.config.model_copy(update={"gaps": "informative"})
         fitted = fit(replace(self._recipe, config=config), self.data.schema, train, valid)
-        return predict_records(fitted.engine, replace(test, unseen={}))
+        return predict_records(fitted.engine, replace(test.take(test.known), unseen={}))
 
     def predict_by(
         self, baseline: Baseline, train: Records, valid: Records | None, test: Records
@@ -75,7 +79,8 @@ class Candidate:
             valid: As for ``predict``.
             test: As for ``predict``.
         """
-        config, schema, train = self._recipe.config, self.data.schema, train.take(train.known)
+        config, schema = self._recipe.config, self.data.schema
+        train, test = train.take(train.known), test.take(test.known)
         questions = fit_questions(schema.questions, train, config)
         coder = Coder(list(map(entry_of, questions)), [], extractors_of(questions))
 

@@ -1,6 +1,7 @@
 """The arguments that several commands take."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -127,7 +128,7 @@ class Arguments(Namespace):
             )
         return load(self.model, device=device, site=site)
 
-    @property
+    @cached_property
     def reading(self) -> dict[str, Any]:
         """How to read ``DATA``: the flags that were given, as ``StoredModel.read`` takes them."""
         given = {name: value for name in _READING if (value := getattr(self, name)) is not None}

@@ -10,6 +10,7 @@ class Command(Plugin):
     """Runs as ``plugdx NAME``. The first line of its docstring is its help.
 
     ``plugdx --help`` imports every command's module, so import slow libraries inside ``run``.
+    It takes its settings as arguments, and has no options.
 
     >>> class Labels(plugdx.commands.Command):
     ...     '''List a model's labels.'''

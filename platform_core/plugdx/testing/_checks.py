@@ -80,7 +80,7 @@ _INVARIANTS: dict[type, tuple[Invariant, ...]] = {
     Input: (_inputs.shapes, _inputs.merges, _inputs.ships),
     Dataset: (_datasets.shapes, _datasets.stable_ids, _datasets.no_label_among_inputs),
     Exporter: (_exporters.writes, _exporters.leaves_model, _exporters.stands_alone),
-    Command: (_commands.declares,),
+    Command: (_commands.named, _commands.declares, _commands.has_function),
 }
 
 
@@ -219,7 +219,7 @@ class _Subject:
                 rule.verify(case)
             except SkipTest as skip:
                 skipped = skip
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 used = f"with the options {dict(specimen.options)}, " if specimen.options else ""
                 raise CheckFailed(used + _problem(error, self.entry.load())) from error
         if skipped:
@@ -236,7 +236,7 @@ def _explained(rule: Invariant) -> Iterator[None]:
         raise CheckFailed(f"{_problem(error).rstrip('.')}. {rule.remedy}") from error
 
 
-def _problem(error: Exception, plugin: type | None = None) -> str:
+def _problem(error: BaseException, plugin: type | None = None) -> str:
     """What went wrong; for a crash, with the last line of the plugin's module that ran."""
     if isinstance(error, CheckFailed | UserError | RegistryError):
         return str(error)

@@ -5,7 +5,7 @@ import torch
 
 from .._config.defaults import PIPELINES
 from .._model.model import load
-from .._plugins.catalogue import command_function
+from .._plugins.commands import command_function
 from .._records.outcomes import outcome_of, set_up, with_options
 from .._records.schema import Schema
 from .._tables import Table, read_table

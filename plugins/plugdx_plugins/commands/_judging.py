@@ -50,7 +50,7 @@ class Judged:
             for column in ([by] if isinstance(by, str) else by)
             for name, rows in groups_by(table, column, records.patients, missing(column)).items()
         }
-        return cls(model, records, model.scored(records), groups)
+        return cls(model, records, model.scored(records, keep_unknown=True), groups)
 
     @property
     def seen(self) -> str | None:

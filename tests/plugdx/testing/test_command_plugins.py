@@ -1,5 +1,6 @@
 """Commands from other packages: how they run, and what a faulty one can and cannot break."""
 
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -79,6 +80,7 @@ def test_a_package_that_uses_the_registry_as_it_is_imported_keeps_its_plugins(
         ({"target": "Absent"}, "failed to load"),
         ({"declaring": "1 / 0"}, "division by zero"),
         ({"declaring": "parser.add_argument('-h')"}, "conflicting option"),
+        ({"declaring": "raise SystemExit"}, "SystemExit"),
     ],
 )
 def test_a_broken_command_breaks_no_other(cli, capsys, add_package, fault, saying):
@@ -89,13 +91,34 @@ def test_a_broken_command_breaks_no_other(cli, capsys, add_package, fault, sayin
     assert (status, saying in " ".join(printed.split())) == (1, True)
 
 
-def test_a_package_cannot_replace_a_command(cli, add_package, modn_model, tmp_path):
-    add_package("exporting", package("export"))
-    add_package("predicting", package("predict"))
-    assert cli("export", modn_model.folder, "--format", "onnx", "--out", tmp_path / "out")[0] == 0
-    assert "never runs" in " ".join(cli("plugins", "check", "export")[1].split())
-    status, _, errors = cli("predict", modn_model.folder)
-    assert (status, "offered by both plugdx and plugdx-predicting" in errors) == (2, True)
+@pytest.mark.parametrize(
+    ("name", "saying"),
+    [("export", "never runs"), ("predict", "offered by both"), ("--help", "cannot name a command")],
+)
+def test_a_package_cannot_replace_a_command(cli, capsys, add_package, name, saying):
+    before = shown_help(cli, capsys)
+    add_package("counting", package(name))
+    assert shown_help(cli, capsys) == before
+    status, printed, _ = cli("plugins", "check", "plugdx-counting")
+    assert (status, saying in " ".join(printed.split())) == (1, True)
+
+
+def test_a_name_that_two_packages_offer_is_refused(cli, add_package):
+    add_package("one", package("count"))
+    add_package("two", package("count"))
+    status, _, errors = cli("count", "fever")
+    assert (status, "offered by both plugdx-one and plugdx-two" in errors) == (2, True)
+
+
+def test_a_function_that_cannot_be_imported_breaks_no_other_name(cli, add_package):
+    add_package(
+        "counting", package("count").replace('__name__ + ":count_labels"', '"absent:count"')
+    )
+    assert "count" not in plugdx.__all__
+    assert {"evaluate", "train"} <= dict(inspect.getmembers(plugdx)).keys()
+    with pytest.raises(AttributeError, match="No module named 'absent'"):
+        _ = plugdx.count
+    assert "has_function" in cli("plugins", "check", "count")[1].partition("FAILED")[2]
 
 
 def test_the_guides_example_runs(cli, site, modn_model, make_visits, tmp_path):

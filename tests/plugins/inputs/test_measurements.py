@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
 from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 
@@ -250,6 +251,17 @@ def test_monitor_names_a_measurement_that_changed_or_stopped(model, new, tmp_pat
     ]
 
 
+def test_monitor_expects_as_many_records_without_measurements_as_training_had(
+    train_with, make_stays, tmp_path
+):
+    stays, rows = make_stays(240)
+    some = rows[rows.id.isin(stays.id[60:])]
+    model = fit(train_with, stays, some, at="seen")
+    records = stays.drop(columns="died")
+    assert plugdx.monitor(model, records, tmp_path, files={"labs": some})["alarms"] == []
+    assert "labs" in plugdx.monitor(model, records, tmp_path, files={"labs": rows})["alarms"]
+
+
 def test_a_model_with_measurements_can_replace_one_without(
     model, new, train_with, make_stays, tmp_path
 ):
@@ -271,3 +283,14 @@ def test_the_command_takes_the_file_with_a_flag(model, new, cli, tmp_path):
     assert written == pytest.approx(predicted(model, *new).p_died.tolist(), abs=1e-5)
     assert "Did you mean 'labs'?" in cli(*command, "--with", "lab=labs.csv")[2]
     assert "--with labs=FILE" in cli(*command)[2]
+
+
+def test_init_writes_the_file_of_that_flag_into_the_config(new, cli, tmp_path):
+    for name, frame in zip(("stays.csv", "labs.csv"), new, strict=True):
+        frame.to_csv(tmp_path / name, index=False)
+    command = "init", tmp_path / "stays.csv", "--targets", "died", "--out", tmp_path / "c.yaml"
+    command += "--with", f"labs={tmp_path / 'labs.csv'}"
+    assert "--id COLUMN" in cli(*command)[2]
+    assert cli(*command, "--id", "id")[0] == 0
+    inputs = yaml.safe_load((tmp_path / "c.yaml").read_text("utf-8"))["data"]["inputs"]
+    assert inputs == {"labs": {"type": "measurements", "file": "labs.csv"}}

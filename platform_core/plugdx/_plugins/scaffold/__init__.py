@@ -10,7 +10,8 @@ from string import Template
 from plugdx_registry.internal import Kind
 from plugdx_runtime import UserError
 
-from ..catalogue import CORE_COMMANDS, select
+from ..catalogue import select
+from ..commands import CORE_COMMANDS
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*")
 _USAGE = {

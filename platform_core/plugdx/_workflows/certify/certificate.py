@@ -41,8 +41,8 @@ def promise_of(model: StoredModel) -> Promise:
     >>> plugdx.models.promise_of(plugdx.models.open_model(certified)).allowed
     0.1
     """
-    certificate = model.manifest["certificate"]
-    assert certificate is not None
+    if (certificate := model.manifest["certificate"]) is None:
+        raise UserError(f"{model.name} has no certificate. `plugdx certify` gives it one")
     name = certificate["promise"]
     return promise_for(
         model, name, certificate[name], certificate["confidence"], certificate["error"]

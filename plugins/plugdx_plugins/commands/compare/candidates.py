@@ -9,7 +9,7 @@ from pandas import DataFrame, Series
 from plugdx.commands import ConfigSource
 from plugdx.data import Table, read_table
 from plugdx.inputs import category
-from plugdx.outcomes import Array, outcome_of
+from plugdx.outcomes import Array
 from plugdx.records import Records
 from plugdx.training import Candidate
 from plugdx_runtime import UserError
@@ -23,7 +23,7 @@ class Entrant(Candidate):
 
     def __init__(self, name: str, config: ConfigSource, overrides: Sequence[str]) -> None:
         super().__init__(config, overrides)
-        self.name, self.outcome = name, outcome_of(self.data.schema)
+        self.name = name
 
     def groups(self, table: Table | DataFrame, column: str) -> tuple[list[str], Array]:
         """The values of a column of the training or validation table, and each row's place."""

@@ -141,5 +141,5 @@ def _scores(model: _Model, split: Split, column: str | None) -> _Scores:
     train, valid, test = model.source.parts(split, column)
     scored = model.predict(train, valid, test)
     outcome = model.source.outcome
-    found = outcome.measure(scored.take(test.known), resamples=0)
+    found = outcome.measure(scored, resamples=0)
     return {key: found[key] for key in outcome.shown("comparison")}

@@ -71,6 +71,14 @@ class Init(Command):
             raise UserError(f"--out would overwrite the form in {arguments.form}")
         lists = {name: getattr(arguments, name) for name in _LISTS}
         reading = arguments.reading | {"missing": lists.pop("missing")}
+        files = reading.pop("files", {})
+        for name, file in files.items():
+            if not arguments.id:
+                raise UserError(f"--with {name}=FILE is joined to the records by their --id COLUMN")
+            if not file.exists():
+                raise UserError(f"--with {name}: there is no file {file}")
+            if out.resolve() == file.resolve():
+                raise UserError(f"--out would overwrite the measurements in {file}")
         request = InitRequest(
             arguments.data,
             checked(ReadOptions, reading, "reading"),
@@ -82,7 +90,7 @@ class Init(Command):
             **lists,
         )
         dataset, drafted = draft_config(request, arguments.form)
-        text = config_text(drafted, dataset, arguments.form, out.parent).encode()
+        text = config_text(drafted, dataset, arguments.form, out.parent, files).encode()
         if out.exists() and not arguments.force and out.read_bytes() != text:
             raise UserError(f"{out} exists and may hold your edits. Add --force to replace it")
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,14 @@ _COMMENTS = {
 }
 
 
-def config_text(draft: Draft, dataset: str, form: Path | None, folder: Path) -> str:
-    """``folder`` is where the config will be, since its paths are relative to that."""
-    return "".join(f"{line}\n" for line in _lines(draft, dataset, form, folder))
+def config_text(
+    draft: Draft, dataset: str, form: Path | None, folder: Path, files: Mapping[str, Path]
+) -> str:
+    """``folder`` is where the config will be, since its paths are relative to that.
+
+    ``files`` hold measurements, each under the name of the question that it is to answer.
+    """
+    return "".join(f"{line}\n" for line in _lines(draft, dataset, form, folder, files))
 
 
 def scalar(text: str) -> str:
@@ -37,7 +42,9 @@ def scalar(text: str) -> str:
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=sys.maxsize).strip()
 
 
-def _lines(draft: Draft, dataset: str, form: Path | None, folder: Path) -> Iterator[str]:
+def _lines(
+    draft: Draft, dataset: str, form: Path | None, folder: Path, files: Mapping[str, Path]
+) -> Iterator[str]:
     request, keys, comments = draft.request, dict(draft.keys), _COMMENTS | draft.comments
     yield f"pipeline: {draft.pipeline}"
     yield "data:"
@@ -51,9 +58,13 @@ def _lines(draft: Draft, dataset: str, form: Path | None, folder: Path) -> Itera
     excluded = dict.fromkeys(keys.pop("exclude", []), "as asked") | draft.aside
     for key, value in keys.items():
         yield _entry(key, value, comments.get(key))
-    if draft.inputs:
-        yield "  inputs:  # a relative path in a cell starts from the folder of its table"
-        yield from (f"    {scalar(name)}: {{type: {kind}}}" for name, kind in draft.inputs.items())
+    if draft.inputs or files:
+        remark = "  # a relative path in a cell starts from the folder of its table"
+        yield "  inputs:" + remark * bool(draft.inputs)
+    yield from (f"    {scalar(name)}: {{type: {kind}}}" for name, kind in draft.inputs.items())
+    for name, file in files.items():
+        keys = {"type": "measurements", "file": _relative(file, folder)}
+        yield f"    {scalar(name)}: {_value(keys)}  # add `until` or `at`, to leave out later rows"
     if draft.diagnosis:
         yield f"  # diagnosis: {scalar(draft.diagnosis)}  # in place of labels, if it is so"
     if excluded:

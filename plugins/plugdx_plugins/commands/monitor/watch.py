@@ -92,7 +92,7 @@ class Watch:
         if records.targets.size and self.model.runtime.labels:
             observed |= self._scores(records.targets, predicted.given)
         elif records.targets.size:
-            truths = self.model.outcome.monitored(self.model.scored(records))
+            truths = self.model.outcome.monitored(self.model.scored(records, keep_unknown=True))
             observed |= {("outcome", name): x.astype(np.float32) for name, x in truths.items()}
         return comparable(observed, table, predicted, self.reference)
 

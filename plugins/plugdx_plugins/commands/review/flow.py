@@ -52,7 +52,8 @@ def review(arguments: Arguments) -> None:
             else:
                 print(remarks)
         results.write()
-        print(*filter(None, (results.summary(), audit_summary(day))), sep="\n")
+        nothing = f"No record is reviewed yet, so {arguments.out} was not written."
+        print(*filter(None, (results.summary() or nothing, audit_summary(day))), sep="\n")
 
 
 def _serve(session: Session, results: Results, arguments: Arguments, remarks: str) -> None:
