@@ -41,7 +41,11 @@ def test_the_reference_is_what_make_docs_writes():
 
 
 def test_the_python_reference_has_every_public_module():
-    sources = [*ROOT.glob("platform_core/**/*.py"), *ROOT.glob("registry/**/*.py")]
+    sources = [
+        *ROOT.glob("platform_core/**/*.py"),
+        *ROOT.glob("platform_core/**/*.pyi"),
+        *ROOT.glob("registry/**/*.py"),
+    ]
     exporting = [path for path in sources if "\n__all__ = " in path.read_text("utf-8")]
     names = [
         ".".join(path.relative_to(ROOT).with_suffix("").parts[1:]).removesuffix(".__init__")

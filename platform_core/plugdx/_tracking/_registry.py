@@ -139,9 +139,9 @@ def holder_of(target: str) -> str | None:
     Args:
         target: ``NAME@ALIAS``.
 
-    >>> _ = plugdx.publish("fever", "ward@champion")
-    >>> plugdx.tracking.holder_of("ward@champion")
-    '1'
+    >>> address = plugdx.publish("fever", "outpatients@champion")
+    >>> address == f"models:/outpatients/{plugdx.tracking.holder_of('outpatients@champion')}"
+    True
     """
     with _existing(target, "find") as (client, name, alias):
         return Alias(client, name, alias).holder

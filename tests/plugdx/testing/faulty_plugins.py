@@ -14,6 +14,7 @@ from torch import nn
 from torch.nn import functional
 
 from plugdx import UserError
+from plugdx.commands import Command
 from plugdx.data import Data, Dataset, Question, Schema
 from plugdx.exporting import Exporter
 from plugdx.inputs import Coding, Input
@@ -513,3 +514,30 @@ class ForgetsItsScore(Outcome):
 
     def scores(self, scored):
         return {"mean": float(scored.probabilities.mean())}
+
+
+class Greets(Command):
+    """Say hello."""
+
+    def run(self, arguments):
+        print("Hello")
+
+
+@fails("named", "cannot name a command")
+class _NamedLikeAPrivateClass(Greets):
+    """Say hello."""
+
+
+@fails("declares", "unsupported format character")
+class HelpsWithAPercentSign(Greets):
+    """Say hello."""
+
+    def add_arguments(self, parser):
+        parser.add_argument("--level", help="such as 95% by default")
+
+
+@fails("has_function", "greet")
+class LostItsFunction(Greets):
+    """Say hello."""
+
+    function = "faulty_plugins:greet"

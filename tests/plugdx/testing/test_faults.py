@@ -10,7 +10,17 @@ import plugdx
 from plugdx.testing import CheckFailed, checks
 
 HERE = Path(__file__).parent
-KINDS = ("encoder", "decoder", "loss", "abstention", "dataset", "exporter", "input", "outcome")
+KINDS = (
+    "encoder",
+    "decoder",
+    "loss",
+    "abstention",
+    "dataset",
+    "exporter",
+    "input",
+    "outcome",
+    "command",
+)
 
 _spec = importlib.util.spec_from_file_location("faulty_plugins", HERE / "faulty_plugins.py")
 faulty = sys.modules["faulty_plugins"] = importlib.util.module_from_spec(_spec)
