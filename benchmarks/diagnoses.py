@@ -18,9 +18,9 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import plugdx
-from plugdx._model.model import open_model
 from plugdx._model.replay import Mask, Replay
 from plugdx._records.outcomes import outcome_of
+from plugdx.models import open_model
 from plugdx.outcomes import Outcome
 from plugdx.records import read_records
 

@@ -13,8 +13,7 @@ from _data import Table, load_table
 from _sections import run
 
 import plugdx
-from plugdx._model.model import open_model
-from plugdx._model.predictor import StoredModel
+from plugdx.models import StoredModel, open_model
 from plugdx_plugins.commands.monitor.flow import watched
 
 BATCHES, SIZE = 20, 200

@@ -11,7 +11,7 @@ from _notes import Corpus
 from _sections import run
 
 import plugdx
-from plugdx._model.model import open_model
+from plugdx.models import open_model
 from plugdx_plugins.commands.review.code_search import CodeSearch
 from plugdx_plugins.commands.review.day import Day
 from plugdx_plugins.commands.review.decisions import Decisions, codes
@@ -113,7 +113,7 @@ def skipping(data: Path, scratch: Path) -> Iterator[list[object]]:
     yield ["Notes", "The lead is told", "True codes lost", "Skipped notes that lack none"]
     for name, (source, notes) in cases.items():
         stored = open_model(source)
-        predictions = stored.predict(table := stored.read(notes, {}), top=1)
+        table, predictions = stored.read(notes, {}), source.predict(notes, top=1)
         (told := Skipping(stored)).count(table, predictions)
         skips = Skipping(stored, skip_sure=True).skips(predictions)
         pairs = zip(notes.labels[skips], predictions.labels[skips], strict=True)

@@ -8,8 +8,8 @@ import pytest
 
 import plugdx
 import plugdx_runtime
-from plugdx._model.model import open_model
 from plugdx._model.replay import Replay
+from plugdx.models import open_model
 from plugdx.records import read_records
 from plugdx_plugins.datasets._examples.clinic import CONFIG, synthetic_visits
 from plugdx_runtime import DataWarning, UserError

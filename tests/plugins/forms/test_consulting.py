@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from plugdx import DataWarning, UserError
-from plugdx._model.model import open_model
 from plugdx._model.replay import Replay
+from plugdx.models import open_model
 from plugdx.records import read_records
 
 

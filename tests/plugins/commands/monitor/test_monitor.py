@@ -9,7 +9,7 @@ import pytest
 from mlflow import MlflowClient
 
 import plugdx
-from plugdx._model.model import open_model
+from plugdx.models import open_model
 from plugdx_plugins.commands.monitor.expected import expected
 from plugdx_plugins.commands.monitor.flow import watched
 from plugdx_plugins.commands.monitor.watch import Watch

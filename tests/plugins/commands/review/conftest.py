@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from plugdx._model.folder import write_manifest
-from plugdx._model.model import open_model
+from plugdx.models import open_model
 from plugdx_plugins.commands.review.code_search import CodeSearch
 from plugdx_plugins.commands.review.day import Day
 from plugdx_plugins.commands.review.decisions import Decisions

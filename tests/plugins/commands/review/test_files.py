@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import plugdx
-from plugdx._model.model import open_model
+from plugdx.models import open_model
 from plugdx_plugins.commands.review import results
 from plugdx_plugins.commands.review.decisions import Decisions
 from plugdx_plugins.commands.review.file import reviewing
