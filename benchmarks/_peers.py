@@ -15,8 +15,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-#: From records to probabilities ``[record, label]``.
 Predict = Callable[[pd.DataFrame], np.ndarray]
+"""From records to probabilities ``[record, label]``."""
 
 TREES = LGBMClassifier(
     n_estimators=250,

@@ -17,8 +17,8 @@ from plugdx_plugins.outcomes.labels._smooth_f1 import shares_by_f1
 from plugdx_plugins.outcomes.labels._thresholds import choose_thresholds
 
 CHOOSING, DRAWS = 150, 30
-#: A corpus, how many of its notes train the members, and where those that are drawn from end.
 SAMPLES = [("ohsumed", 1200, 4200), ("ohsumed", 3500, None), ("codiesp_en", 400, None)]
+"""A corpus, how many of its notes train the members, and where those that are drawn from end."""
 
 
 def by_log_loss(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -29,12 +29,12 @@ def terms_alone(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.eye(len(logits))[0]
 
 
-#: How the shares are chosen, and the threshold's rule. On one column, "f1" is the exact best.
 WAYS = {
     "Smoothed F1 (the default)": (shares_by_f1, "micro_f1"),
     "Log loss, and the exact best F1": (by_log_loss, "f1"),
     "`terms` alone": (terms_alone, "micro_f1"),
 }
+"""How the shares are chosen, and the threshold's rule. On one column, "f1" is the exact best."""
 
 
 def outcomes(logits: np.ndarray, truth: np.ndarray) -> Iterator[str]:

@@ -19,8 +19,8 @@ from plugdx.sklearn import MoDNClassifier
 
 Rows = Iterator[list[str]]
 
-#: What only consultations use has no effect on these scores.
 WITHOUT_CONSULTATIONS = {"gaps": "informative", "answer_decoder": False}
+"""What only consultations use has no effect on these scores."""
 
 
 def modn(table: Table, train: pd.DataFrame, **keys: object) -> _peers.Predict:

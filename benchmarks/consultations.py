@@ -18,7 +18,6 @@ import plugdx
 Row = list[object]
 
 _KEPT = 0.8, 0.15  # the share of the ill, and of the well, who get each test
-#: For each table: the illness that the tests are ordered for, and the tests.
 _SIMULATIONS = {
     "heart_disease": ("disease", ["restecg", "thalach", "exang", "oldpeak", "slope"]),
     "epoct": (
@@ -27,6 +26,7 @@ _SIMULATIONS = {
     ),
     "mi_complications": ("ZSN", ["S_AD_ORIT", "D_AD_ORIT", "L_BLOOD", "ROE", "ZSN_A"]),
 }
+"""For each table: the illness that the tests are ordered for, and the tests."""
 
 
 def rounded(scores: Iterable[float]) -> list[str]:

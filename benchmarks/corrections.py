@@ -98,13 +98,13 @@ class Change:
         return "|".join(sorted(labels))
 
 
-#: The settings of the search for rules were chosen on these changes, and on the case `hiv`.
 DEVELOPMENT = [
     Change("Hematuria gets a new code", "R31", old="R30-R39", new="N02"),
     Change("Fever moves to another code", "R50", old="R50-R69", new="B99"),
     Change("Diabetes gets a new code", "E0[89]|E1[0-3]", old="E08-E13", new="E11"),
     Change("Chemotherapy is now coded", word="chemotherapy", new="Z77-Z99"),
 ]
+"""The settings of the search for rules were chosen on these changes, and on the case `hiv`."""
 CHANGES = [
     Change("Smoking moves to another code", "F17", old="F10-F19", new="Z77-Z99"),
     Change("Vomiting moves to another code", "R11", old="R10-R19", new="K20-K31"),

@@ -17,7 +17,6 @@ ENTRIES = Path(__file__).parents[1] / "platform_core" / "plugdx_runtime" / "_ent
 START = "# The classes from here are written by tools/manifest_types.py, from plugdx.data.Schema.\n"
 END = "# The written classes end here.\n"
 
-#: A model -> the name of its typed dictionary. Any other model is a plain mapping to the runtime.
 NAMES = {
     Series: "SeriesEntry",
     Familiar: "FeatureRange",
@@ -25,6 +24,8 @@ NAMES = {
     Question: "QuestionEntry",
     Schema: "SchemaEntry",
 }
+"""A model -> the name of its typed dictionary. Any other model is a plain mapping to the
+runtime."""
 
 
 def stored_type(annotation: Any) -> str:

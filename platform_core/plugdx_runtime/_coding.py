@@ -33,13 +33,13 @@ class Coded:
     answers: NDArray[np.float32]  # [record, numeric or categorical question]; NaN if unanswered
     texts: Mapping[str, Sequence[CodedText]]
     flags: Mapping[str, NDArray[np.bool_]]  # only those that some record has
-    #: ``[record, question]``: False where an empty answer is no gap. None without branching.
     applies: NDArray[np.bool_] | None = None
+    """``[record, question]``: False where an empty answer is no gap. None without branching."""
     followed: Followed | None = None
     arrays: Mapping[str, Sequence[CodedArray]] = field(default_factory=dict)
     """By question, in the order of the graph's inputs ``array0``, ``array1`` and so on."""
-    #: The records that are read with gaps ignored because a consultation saved them, if any are.
     saved: NDArray[np.bool_] | None = None
+    """The records that are read with gaps ignored because a consultation saved them, if any are."""
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -135,13 +135,13 @@ class Coder:
         ]
         self.texts, self.branching = texts, Branching(questions)
         self.arrays = [ArrayCoder(q, extractors) for q in questions if q["form"] == "array"]
-        #: The questions' names: those of the graph's ``answers``, then the notes and arrays.
         self.order = list(dict.fromkeys([*(x.name for x in self.answers), *self.questions]))
-        #: The model's name for each column, by folded name or alias.
+        """The questions' names: those of the graph's ``answers``, then the notes and arrays."""
         self.columns: dict[str, str] = {
             **{_cells.fold(a): q["columns"][0] for q in questions for a in q["aliases"]},
             **{_cells.fold(name): name for q in questions for name in q["columns"]},
         }
+        """The model's name for each column, by folded name or alias."""
 
     def columns_of(self, name: str) -> list[str]:
         """The columns that a question's answer is read from, with those that only rules read."""

@@ -44,11 +44,11 @@ class Engine:
         self.description, self.run, self._own_run = description, run, run
         self.graphs = {name: graph for name, graph in graphs.items() if name != COLUMNS_GRAPH}
         self._to_columns = graphs.get(COLUMNS_GRAPH)
-        #: The columns that the outcome computes. With none, the outputs are given as labels.
         self.outcome_columns: list[str] = [x["name"] for x in description["outcome"]["columns"]]
+        """The columns that the outcome computes. With none, the outputs are given as labels."""
         self.gaps: Gaps = "informative"
-        #: Whether that reading was asked for. If not, a saved consultation keeps its own.
         self.chosen = False
+        """Whether that reading was asked for. If not, a saved consultation keeps its own."""
         self.labels = list(description["schema"]["labels"])
         self.thresholds = np.array(description["thresholds"], np.float32)
         self.decision = decision_for(description["schema"]["exclusive"])
@@ -57,8 +57,8 @@ class Engine:
         layout = description["schema"]["layout"]
         self._arranger = Arranger(layout) if layout else None
         retired = description["schema"]["retired"]
-        #: Which labels a later code list has retired. They are never assigned or ranked.
         self.retired = np.array([label in retired for label in self.labels])
+        """Which labels a later code list has retired. They are never assigned or ranked."""
 
     @cached_property
     def marker(self) -> Marker:

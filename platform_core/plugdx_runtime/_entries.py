@@ -6,14 +6,14 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 
-#: One patient's cells, by column.
 Record = Mapping[str, Any]
-#: A config, or a part of one, as it is written.
+"""One patient's cells, by column."""
 Keys = Mapping[str, Any]
-#: Scores by name, and under ``labels`` each label's own.
+"""A config, or a part of one, as it is written."""
 Scores = dict[str, Any]
-#: A condition or calculation, as data.
+"""Scores by name, and under ``labels`` each label's own."""
 Tree: TypeAlias = float | str | list[Any] | None
+"""A condition or calculation, as data."""
 
 
 class Field(TypedDict):
@@ -229,25 +229,25 @@ class Measure(TypedDict):
     """One figure of some records, as counts in bins. A suppressed count is None."""
 
     kind: str
-    #: A question's or a label's.
     name: str
+    """A question's or a label's."""
     counts: list[int | None]
     edges: NotRequired[list[float]]
     median: NotRequired[float]
-    #: The places of a question's common categories.
     categories: NotRequired[list[int]]
-    #: For two questions, the least and greatest answer on one side of each.
+    """The places of a question's common categories."""
     sides: NotRequired[dict[str, list[float]]]
+    """For two questions, the least and greatest answer on one side of each."""
 
 
 class Reference(TypedDict):
     """The figures that new records are held against."""
 
     measures: list[Measure]
-    #: By how much the counts overstate their evidence, as a patient may have several records.
     repeats: float
-    #: The model's columns that the records lacked.
+    """By how much the counts overstate their evidence, as a patient may have several records."""
     absent: list[str]
+    """The model's columns that the records lacked."""
 
 
 class OutcomeEntry(TypedDict):

@@ -40,8 +40,8 @@ class Quote(TypedDict):
 
 class Span(Quote):
     column: str
-    #: How far the label's log odds fall when the span's strongest word is blanked.
     weight: float
+    """How far the label's log odds fall when the span's strongest word is blanked."""
     context: str
     statement: Quote
 
@@ -49,8 +49,8 @@ class Span(Quote):
 class _Statement(NamedTuple):
     note: Note
     tokens: range
-    #: Each distinct word's tokens: they are blanked together, or a twin would hide a word.
     words: list[list[int]]
+    """Each distinct word's tokens: they are blanked together, or a twin would hide a word."""
 
     def without(self, blanked: Iterable[int] = ()) -> Trial:
         return 0, {self.note.column: self.note.without(self.tokens, blanked)}

@@ -11,8 +11,8 @@ from ._coding import Coder, Feed
 from ._questions.answers import Column, distinct_cells
 
 Gaps = Literal["informative", "ignored"]
-#: Gives the named outputs of a graph for its inputs; None names them all.
 RunGraph = Callable[[Sequence[str] | None, Feed], list[NDArray[np.float32]]]
+"""Gives the named outputs of a graph for its inputs; None names them all."""
 
 IGNORED_GRAPH, GAINS_GRAPH = "ignored.onnx", "gains.onnx"
 GAPS_COLUMN = "plugdx_gaps"

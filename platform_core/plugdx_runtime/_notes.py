@@ -15,8 +15,8 @@ from ._text.statements import Marked
 _BLANK = " \N{REPLACEMENT CHARACTER} "  # keeps a word's neighbours from becoming a pair
 _BATCH = 32
 
-#: A record's row, and by column all the text that it is to have.
 Trial = tuple[int, Mapping[str, str]]
+"""A record's row, and by column all the text that it is to have."""
 
 
 class Scorer(Protocol):

@@ -12,8 +12,8 @@ from plugdx.inputs import category
 from plugdx.records import Identities
 from plugdx_runtime import DataWarning, UserError
 
-#: A record's first row in the later table -> its first row in the earlier one.
 Pairs = dict[int, int]
+"""A record's first row in the later table -> its first row in the earlier one."""
 
 # An excerpt comes from a file if this share of its records, and this many, are found there.
 _FOUND_SHARE, _FEWEST_FOUND = 0.9, 5

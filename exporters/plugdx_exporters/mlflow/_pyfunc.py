@@ -19,7 +19,6 @@ import plugdx_runtime
 from plugdx_runtime.internal import Gaps, Record, engine_of
 from plugdx_runtime.internal.manifest import identity_columns
 
-#: What a request may give under ``params``, with the defaults.
 PARAMETERS: dict[str, Any] = {
     "evidence": False,
     "identify": False,
@@ -27,6 +26,7 @@ PARAMETERS: dict[str, Any] = {
     "top": 0,
     "consult": False,
 }
+"""What a request may give under ``params``, with the defaults."""
 
 _FORMS = ("dataframe_records", "dataframe_split", "instances", "inputs")
 _refusal = MlflowException.invalid_parameter_value  # over HTTP, status 400

@@ -20,8 +20,8 @@ from .._plugins.options import Names, Options
 from .._records.schema import MIN_GAIN, Danger, ThresholdRule, Translation
 from .._records.text_inputs import FEWEST_PATIENTS
 
-#: A plugin's name, or ``{type: name, option: ...}``.
 PartConfig = str | dict[str, Any]
+"""A plugin's name, or ``{type: name, option: ...}``."""
 _BelowOne = Annotated[float, Field(ge=0, lt=1)]
 MinGain = _BelowOne
 

@@ -11,18 +11,20 @@ class Pipeline:
     """What differs between the pipelines MoDN and DeepTag, such as whether one ``consults``."""
 
     name: str
-    #: Whether a record is answers that come one at a time, rather than one note.
     consults: bool
-    #: The config under every other, and the members of one that names no parts or preset.
+    """Whether a record is answers that come one at a time, rather than one note."""
     base: Keys
+    """The config under every other."""
     members: Sequence[Keys]
+    """The members of a config that names no parts or preset."""
     presets: Mapping[str, Keys]
-    #: The member that fits an answer decoder which no loss has trained with the rest.
     answers: Keys = field(default_factory=dict)
-    #: The config keys that no other pipeline takes.
+    """The member that fits an answer decoder which no loss has trained with the rest."""
     own_keys: frozenset[str] = frozenset()
-    #: The score to compare by, if the outcome has it, in place of the outcome's first.
+    """The config keys that no other pipeline takes."""
     main_score: str | None = None
-    #: For reports: the records that a promise is about, and a limit.
+    """The score to compare by, if the outcome has it, in place of the outcome's first."""
     accepted: str
+    """What a report calls the records that a promise is about."""
     limit: str
+    """A limit of its models, for the model card."""

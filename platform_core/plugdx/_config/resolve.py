@@ -34,9 +34,10 @@ from .pipeline import Pipeline
 AnyEncoder = Configured[Encoder | TextEncoder]
 _MEMBER_KEYS = MemberConfig.model_fields.keys()
 _PART_KEYS = ("encoder", "decoder", "estimator", "answer_decoder", "abstention", "correction")
-#: The keys by which a config chooses its own member, and the keys that an estimator takes.
 _CHOOSING = ("encoder", "decoder", "estimator")
+"""The keys by which a config chooses its own member."""
 _OF_ESTIMATORS = ("estimator", "answer_decoder", "thinned", "copies", "refit")
+"""The keys that an estimator takes."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,10 @@ class MemberRecipe:
     encoders: Mapping[str, AnyEncoder]
     decoder: Configured[Decoder]
     answer_decoder: Configured[AnswerDecoder] | None
-    #: With the penalties last.
     losses: tuple[Configured[Loss], ...]
-    #: If there is one, it stands in for the encoders and the decoder.
+    """With the penalties last."""
     estimator: Configured[Estimator] | None
+    """If there is one, it stands in for the encoders and the decoder."""
 
     @property
     def needs(self) -> frozenset[str]:
@@ -88,8 +89,8 @@ class Recipe:
     members: tuple[MemberRecipe, ...]
     abstention: Configured[Abstention]
     correction: Configured[GapCorrection] | None
-    #: Fits an answer decoder that no loss of the members trains.
     answers: MemberRecipe | None
+    """Fits an answer decoder that no loss of the members trains."""
 
     @property
     def plugins(self) -> list[Configured[Plugin]]:

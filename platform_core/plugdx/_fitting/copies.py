@@ -22,8 +22,8 @@ from .loop import Log, train_copies
 from .objective import Objective, Single
 from .stack import Stack, can_stack
 
-#: In place of a fold's number, for the copy that learns from every record.
 ALL = -1
+"""In place of a fold's number, for the copy that learns from every record."""
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from .threads import using_threads
 _Result = TypeVar("_Result")
 _Warnings = list[tuple[str, type[Warning]]]
 
-#: In a worker: the tasks, and the threads that it may use.
 _received: dict[str, Any] = {}
+"""In a worker: the tasks, and the threads that it may use."""
 
 
 @contextmanager

@@ -54,8 +54,8 @@ class Design:
                 np.array([places[x] for x in placed.questions])[own.questions.tolist()]
             )
             is_sparse.append(np.arange(len(own.questions)) >= own.dense.shape[1])
-        #: For each feature, its row among the member's ``vectors``.
         self.order = np.argsort(np.concatenate(is_sparse), kind="stable")
+        """For each feature, its row among the member's ``vectors``."""
         self._questions, self._count = np.concatenate(questions)[self.order], len(places)
         size = len(examples) * sum(own.dense.shape[1] for own in sample)
         self._kept = self._computed(examples.rows) if size <= _MOST_KEPT else None

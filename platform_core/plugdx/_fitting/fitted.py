@@ -19,14 +19,14 @@ from .._records.records import Records
 @dataclass(frozen=True)
 class Fitted:
     network: Network
-    #: The risk above which the model abstains.
     cutoff: float | None = None
-    #: Scores on the held-out records, if there are any.
+    """The risk above which the model abstains."""
     held_out: Scores | None = None
-    #: How often they were given each label.
+    """Scores on the held-out records, if there are any."""
     given: Sequence[Measure] = ()
-    #: False if it did no better than chance on them.
+    """How often they were given each label."""
     learned: bool = True
+    """False if it did no better than chance on them."""
     reference: Reference | None = None
     gains: Mapping[str, float] = field(default_factory=dict)
     """For each array question, the share of the uncertainty that its answers removed."""

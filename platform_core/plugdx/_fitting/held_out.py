@@ -14,8 +14,8 @@ from .._network.examples import Examples, over
 from .._network.member import Member
 from .._records.schema import ThresholdRule
 
-#: A member's place in the config -> its share of each label's logit.
 Shares = Mapping[int, NDArray[np.float64]]
+"""A member's place in the config -> its share of each label's logit."""
 
 _EVERY = slice(None)
 _UNLIKELY, _NEVER = -4.0, -20.0  # log odds
@@ -35,12 +35,14 @@ class Blend:
 
     copies: Sequence[Copy]
     shares: Shares
-    #: The records that every kept member held out, and their blended logits of ``scored``.
     held_out: Examples | None = None
+    """The records that every kept member held out."""
     logits: Tensor | None = None
-    #: The places of the labels that every member scores, and of those worth scoring at all.
+    """Their blended logits, for the labels in ``scored``."""
     common: Rows | slice = field(default_factory=lambda: _EVERY)
+    """The places of the labels that every member scores."""
     scored: Rows | slice = field(default_factory=lambda: _EVERY)
+    """The places of the labels that are worth scoring at all."""
 
     def logits_of(self, examples: Examples) -> Tensor:
         """The blended logits of some held-out records, after their answers have been changed."""

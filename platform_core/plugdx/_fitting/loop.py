@@ -23,8 +23,8 @@ from .checkpoints import Checkpoints
 from .objective import Objective, Single, Trained
 from .optimiser import Optimiser, rate_factors
 
-#: Receives metrics by name, and the epoch.
 Log = Callable[[Mapping[str, float], int], None]
+"""Receives metrics by name, and the epoch."""
 
 
 def no_log(metrics: Mapping[str, float], epoch: int) -> None:

@@ -33,8 +33,8 @@ class Objective(nn.Module):
         self.examples, self.held_out, self.title = examples, held_out, title
         self._needs = frozenset().union(*(loss.needs for loss in losses))
         self.to(examples.device)
-        #: Whether gradient descent has anything to do.
         self.descends = member.descends and any(p.requires_grad for p in self.parameters())
+        """Whether gradient descent has anything to do."""
         for loss in losses if self.descends else ():
             loss.prepare((None, batch) for _, batch in examples.batches())
 
@@ -60,8 +60,8 @@ class Trained(nn.Module):
     def __init__(self, copies: Sequence[Objective], title: str) -> None:
         super().__init__()
         self.copies, self.title = tuple(copies), title
-        #: The records that any of them learns from.
         self.examples = copies[0].examples
+        """The records that any of them learns from."""
 
     def backward(self, rows: Rows, chance: np.random.Generator) -> float | Tensor:
         """Give each parameter its gradient on a batch. Returns the copies' mean loss."""

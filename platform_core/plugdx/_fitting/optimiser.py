@@ -21,11 +21,11 @@ class Optimiser:
     def __init__(self, factors: Mapping[Tensor, float], settings: Training) -> None:
         self._settings = settings
         self._parameters, self._factors = list(factors), list(factors.values())
-        #: For each parameter: the means of its gradient and of that squared, and its step count.
         self.moments = [
             (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
             for p in self._parameters
         ]
+        """For each parameter: the means of its gradient and of that squared, and its step count."""
 
     def step(self, rate: float) -> None:
         """Clip the gradients, follow them, and clear them."""

@@ -18,10 +18,10 @@ from ..parts import Array, Loss, Part, StackedTrace, Trace
 from .design import Block, Design
 from .objective import Objective, Trained, weighted_sum
 
-#: What a loss may need, if torch is to work out its gradients on the fast path.
 _OFFERED = frozenset({"answer_vectors", "decoder_weights", "groups", "states"})
-#: Beside the names of the decoder's parameters, which never start with a dot.
+"""What a loss may need, if torch is to work out its gradients on the fast path."""
 _VECTORS, _INITIAL = ".vectors", ".initial"
+"""Beside the names of the decoder's parameters, which never start with a dot."""
 
 
 def can_stack(member: Member, recipe: MemberRecipe) -> bool:

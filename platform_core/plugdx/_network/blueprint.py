@@ -26,8 +26,8 @@ class Placement:
 
     part: Configured[Part]
     questions: tuple[str, ...] = ()
-    #: Categorical question -> the range of its categories that this part knows.
     categories: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """Categorical question -> the range of its categories that this part knows."""
     text: str | None = None
     labels: tuple[str, ...] = ()
 
@@ -64,17 +64,17 @@ class Blueprint:
     A member with neither serves its answer decoders alone, and has no share in the blend.
     """
 
-    #: Its place in the config's members.
     member: int
-    #: MoDN's keys ``state``, ``steps`` and ``thinned``; DeepTag has no use for them.
+    """Its place in the config's members."""
     width: int
+    """MoDN's key ``state``. DeepTag has no use for it, nor for ``steps`` and ``thinned``."""
     steps: str
     thinned: float
     encoders: tuple[Placement, ...]
     decoders: tuple[Placement, ...]
     answer_decoders: tuple[Placement, ...] = ()
-    #: At most one, in place of all the other parts.
     estimators: tuple[Placement, ...] = ()
+    """At most one, in place of all the other parts."""
 
     def __iter__(self) -> Iterator[Placement]:
         return iter((*self.encoders, *self.decoders, *self.answer_decoders, *self.estimators))
@@ -109,9 +109,10 @@ class Setting:
 
     pipeline: Pipeline
     schema: Schema
-    #: The manifest's entry for each text input, and its vocabulary file's content, by name.
     texts: Mapping[str, TextEntry]
+    """The manifest's entry for each text input, by name."""
     vocabularies: Mapping[str, object]
+    """The content of each one's vocabulary file."""
 
     @cached_property
     def table_questions(self) -> tuple[Question, ...]:

@@ -41,8 +41,8 @@ class Examples:
     coded: Coded
     _answers: Answers
     _targets: Tensor
-    #: Each label's column of the targets.
     _columns: Rows
+    """Each label's column of the targets."""
     _spans: Column | None
     _patients: Rows
     _order: AskingOrder

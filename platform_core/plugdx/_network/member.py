@@ -17,9 +17,10 @@ Batches = Callable[[], Iterable[tuple[Inputs, Batch]]]
 class Member(nn.Module):
     """One encoder-decoder pair of a model."""
 
-    #: The state's width, and which of ``dense``, ``sparse`` and ``tokens`` describe it.
     width: int
+    """The width of the state."""
     state_kinds: frozenset[str]
+    """Which of ``dense``, ``sparse`` and ``tokens`` describe the state."""
     _label_places: Tensor | None
 
     def __init__(self, blueprint: Blueprint, setting: Setting) -> None:

@@ -52,8 +52,9 @@ class Network(nn.Module):
         self._pooled = dense[0] if dense else 0
         width = self._scorers[self._pooled].width if dense else _FOLDED_WIDTH
         self.abstention: Abstention = abstention.build(setting.whole_slot(width))
-        #: The second reading of gaps. It has graphs of its own, which read this one's ``summary``.
         self.ignored: GapCorrection | None = None
+        """The second reading of gaps. It has graphs of its own, which read this one's
+        ``summary``."""
         self.correction_part: Configured[GapCorrection] | None = None
         self.coding_rules: Sequence[CodingRule] = ()
         """What ``adapt`` has learned from coders' corrections."""

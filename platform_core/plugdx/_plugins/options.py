@@ -58,12 +58,12 @@ def _listed(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, str | int) else value
 
 
-#: A path relative to the config. Only the file's name is stored with a model, or tracked.
 ConfigPath = Annotated[
     Path,
     AfterValidator(_beside_config),
     PlainSerializer(lambda path: path.name, return_type=str, when_used="json"),
 ]
+"""A path relative to the config. Only the file's name is stored with a model, or tracked."""
 
-#: Names or patterns such as ``dx_*``; a single one needs no list.
 Names = Annotated[list[str], BeforeValidator(_listed)]
+"""Names or patterns such as ``dx_*``; a single one needs no list."""

@@ -25,8 +25,8 @@ class AskingOrder:
             ]
             for place, question in enumerate(questions)
         }
-        #: Those that come with the answers before them, and take no turn of their own.
         self._at_once = np.array([q["calculation"] is not None for q in questions], bool)
+        """Those that come with the answers before them, and take no turn of their own."""
         first_ticks: dict[str, int] = {}
         for place, question in enumerate(questions):
             multiple = question["multiple"]

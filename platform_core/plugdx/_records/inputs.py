@@ -22,8 +22,8 @@ from .schema import Form, Question
 if TYPE_CHECKING:
     from torch import nn
 
-#: Counts and sums by name. The summaries of several sites are merged by adding them.
 Summary = Mapping[str, float]
+"""Counts and sums by name. The summaries of several sites are merged by adding them."""
 
 
 class Input(Plugin, ABC):
@@ -219,12 +219,12 @@ def _as_question(part: object, info: ValidationInfo) -> Question:
     return Question(name="", kind=chosen.entry.name, options=dict(chosen.options))
 
 
-#: An option that names an input as a config does. It is read as a question that has no name yet.
 InputConfig = Annotated[
     Question,
     PlainValidator(_as_question, json_schema_input_type=str | dict[str, Any]),
     PlainSerializer(lambda question: configured_input(question).stored, when_used="json"),
 ]
+"""An option that names an input as a config does. It is read as a question that has no name yet."""
 
 
 def read_attached(question: Question, table: Table, id: str | None) -> Column:

@@ -14,8 +14,8 @@ from .._tables import matching
 from .records import Records
 from .schema import Question, Schema, questions_matching
 
-#: The numbers that forms use for "don't know", "refused" and the like.
 SENTINEL = re.compile(r"-?(9+|9+[78]|7{2,}|8{2,}|9{2,}\.9+)|-1")
+"""The numbers that forms use for "don't know", "refused" and the like."""
 
 _MILD = "9"  # among a few small numbers, a model learns it as an answer of its own
 _FEWEST = 3  # records in a pile

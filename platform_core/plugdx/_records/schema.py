@@ -26,8 +26,8 @@ Form = Literal["number", "category", "tokens", "array"]
 MIN_GAIN = 0.008
 # Before Python 3.12, pydantic refuses the standard library's TypedDict.
 _AS_DICT = GetPydanticSchema(lambda _, handler: handler(dict[str, object] | None))
-#: The answers that raise an alert: categories, or the bounds of a number.
 Danger = list[str] | dict[Literal["below", "above"], float]
+"""The answers that raise an alert: categories, or the bounds of a number."""
 
 
 class Sensitivity(Options):

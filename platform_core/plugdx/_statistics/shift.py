@@ -20,10 +20,10 @@ SMALL, MEDIUM, LARGE = 0.2, 0.5, 0.8
 @dataclass(frozen=True)
 class Shift:
     p_value: float
-    #: Where it is clearest: a bin or, among ordered bins, the last of the lower ones.
     place: int
-    #: The least share of the records that would have to change for the samples to agree.
+    """Where it is clearest: a bin or, among ordered bins, the last of the lower ones."""
     moved: float
+    """The least share of the records that would have to change for the samples to agree."""
 
 
 def suppressed(counts: Counts) -> list[int | None]:

@@ -20,10 +20,10 @@ def _name(source: Path | DataFrame) -> str:
     return source.name if isinstance(source, Path) else "DataFrame"
 
 
-#: A path, or in Python a DataFrame.
 Source = Annotated[
     ConfigPath, WrapValidator(_or_frame), PlainSerializer(_name, return_type=str, when_used="json")
 ]
+"""A path, or in Python a DataFrame."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,8 +20,8 @@ class Move(TypedDict):
 
     before: str | None
     after: str
-    #: The command that made it, or ``by hand``.
     how: str
+    """The command that made it, or ``by hand``."""
     time: str
     user: str
 

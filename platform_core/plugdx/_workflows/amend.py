@@ -26,12 +26,12 @@ from .._records.schema import Schema
 from .._tracking import check_tracking
 from .registry import log_copy
 
-#: A key that a certificate depends on -> what it changes.
 _FOR_ANY_PROMISE = {
     "min": "which answers count as gaps, and which records are flagged",
     "max": "which answers count as gaps, and which records are flagged",
     "danger": "which records are flagged",
 }
+"""A key that a certificate depends on -> what it changes."""
 _FOR_CONSULTATIONS = dict.fromkeys(
     ("cost", "required", "weight", "min_gain"), "which questions a consultation asks"
 )

@@ -5,8 +5,8 @@ from onnx import compose, helper, version_converter
 
 from plugdx_runtime import UserError
 
-#: What onnxruntime 1.17 and onnxruntime-web both load.
 IR_VERSION, OPSETS = 8, {"": 17, "ai.onnx.ml": 3}
+"""What onnxruntime 1.17 and onnxruntime-web both load."""
 
 
 def inlined(model: onnx.ModelProto, prefix: str, source: str, result: str) -> list[onnx.NodeProto]:

@@ -14,8 +14,9 @@ from torch import Tensor
 from ._tensors import State
 
 Array = NDArray[np.float32]
-#: Takes the gradient of a decoder's outputs. Gives that of its state, and of its weights by name.
 Backward = Callable[[Array], tuple[Array, Mapping[str, Array]]]
+"""Takes the gradient of a decoder's outputs. Gives that of its state, and of its weights by
+name."""
 
 
 @dataclass(frozen=True)

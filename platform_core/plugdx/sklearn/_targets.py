@@ -15,14 +15,15 @@ from plugdx_runtime.internal.cells import spell
 
 @dataclass(frozen=True)
 class Target:
-    #: ``binary`` is one yes/no label, ``multiclass`` one diagnosis, ``multilabel`` several labels.
     kind: str
+    """``binary`` is one yes/no label, ``multiclass`` one diagnosis, ``multilabel`` several
+    labels."""
     classes: NDArray[Any]
     labels: tuple[str, ...]
-    #: ``[record, label]``: 1, 0, or NaN where unknown.
     values: NDArray[np.float32]
-    #: What a saved model calls the column of diagnoses.
+    """``[record, label]``: 1, 0, or NaN where unknown."""
     column: str | None = None
+    """What a saved model calls the column of diagnoses."""
 
 
 def read_target(y: Any) -> Target:

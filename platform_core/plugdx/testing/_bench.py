@@ -18,12 +18,12 @@ from ._fresh import FreshProcess
 from ._host import Host
 from ._samples import write_samples
 
-#: Small models of built-in parts, one for each kind of state, in which a plugin takes a place.
 _HOSTS: dict[str, Keys] = {
     "dense": {"pipeline": "modn", "encoder": "additive", "answer_decoder": None},
     "sparse": {"pipeline": "deeptag", "encoder": "terms"},
     "tokens": {"pipeline": "deeptag", "encoder": {"type": "lstm", "dimension": 6, "hidden": 8}},
 }
+"""Small models of built-in parts, one for each kind of state, in which a plugin takes a place."""
 
 
 class Bench:

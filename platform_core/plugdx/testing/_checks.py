@@ -88,11 +88,12 @@ _INVARIANTS: dict[type, tuple[Invariant, ...]] = {
 class Check:
     """One invariant of one plugin. Calling it raises ``CheckFailed`` or ``unittest.SkipTest``."""
 
-    #: The plugin's kind and name; ``package`` and its name for one that could not register.
     kind: str
+    """The plugin's kind, or ``package`` for a package that could not register."""
     plugin: str
-    #: The invariant's name.
+    """The name of that plugin or package."""
     name: str
+    """The invariant's name."""
     _subject: "_Subject | Failure" = field(repr=False)
     _invariant: Invariant = field(repr=False)
 

@@ -32,10 +32,10 @@ _ANSWER_LOSSES = ["bce", "known_answers", "unknown_answers"]
 @dataclass(frozen=True)
 class Trial:
     specimen: Specimen
-    #: The kind of state that the host has: dense, sparse or tokens.
     state: str
-    #: The outcome that the host predicts, if not the usual labels.
+    """The kind of state that the host has: dense, sparse or tokens."""
     outcome: str | None = None
+    """The outcome that the host predicts, if not the usual labels."""
 
     @classmethod
     def all_of(cls, specimen: Specimen) -> list["Trial"]:

@@ -18,8 +18,8 @@ from .._questions.answers import BadCell, Column
 from .layouts import Exact, Picture, Tensors, Trace
 from .timed import Timed
 
-#: Gives the named outputs of an extractor's graph for its inputs.
 Extractor = Callable[[Sequence[str] | None, Tensors], list[NDArray[np.float32]]]
+"""Gives the named outputs of an extractor's graph for its inputs."""
 _Floats = NDArray[np.float32]
 
 _BATCH_VALUES = 2**17  # raw values in one run of an extractor

@@ -21,10 +21,10 @@ from .._entries import CodingEntry
 from .._errors import UserError
 
 Tensors = dict[str, NDArray[Any]]
-#: An answer's tensors and its flags.
 LaidOut = tuple[Tensors, tuple[str, ...]]
-#: Gives the record's cell in another column.
+"""An answer's tensors and its flags."""
 Beside = Callable[[str], object]
+"""Gives the record's cell in another column."""
 
 MOST_PIXELS = 50_000_000
 MOST_SAMPLES = 20_000_000

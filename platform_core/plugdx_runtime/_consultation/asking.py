@@ -18,12 +18,12 @@ _SINGLE = str, float, int
 class Asking:
     def __init__(self, engine: Engine) -> None:
         self._engine, questions = engine, engine.coder.questions
-        #: The question that each column belongs to. Only a note can have several columns.
         self.owners = {column: q for q in questions.values() for column in q["columns"]}
-        #: The dates from which the form works out other answers.
+        """The question that each column belongs to. Only a note can have several columns."""
         self.dates = engine.description["schema"]["dates"]
-        #: The name under which each column or date is asked.
+        """The dates from which the form works out other answers."""
         self.names = {column: column for column in (*self.owners, *self.dates)}
+        """The name under which each column or date is asked."""
         self._columns = {_cells.fold(name): name for name in self.dates} | engine.coder.columns
         ticks: dict[str, dict[str, str]] = defaultdict(dict)
         words: dict[str, dict[str, list[str]]] = defaultdict(dict)
@@ -36,8 +36,8 @@ class Asking:
                     n["choice_name"] or "" for n in named
                 ]
         self._multiples = {_cells.fold(n): MultipleChoice(ticks[n], words[n]) for n in ticks}
-        #: The columns that take a single value just as it is given.
         self._plain = () if engine.description["schema"]["layout"] else self.owners.keys()
+        """The columns that take a single value just as it is given."""
 
     def columns(self, question: str) -> list[str]:
         """The columns that a question's name stands for."""

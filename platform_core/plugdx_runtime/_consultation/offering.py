@@ -18,8 +18,8 @@ class Offer:
 
     offered: Mask
     waiting: Mask
-    #: A waiting question, an offered one that it waits for, and the records in which it does.
     links: list[tuple[int, int, list[int]]]
+    """A waiting question, an offered one that it waits for, and the records in which it does."""
 
     def best_behind(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """For each offered question, the greatest value among those that wait for it, or 0."""

@@ -20,10 +20,10 @@ class Plan:
 
     offered: NDArray[np.bool_]
     gains: NDArray[np.float64]
-    #: Infinite for a required question, else gain for each unit of cost; lowest if not offered.
     priority: NDArray[np.float64]
-    #: ``[record]``: nothing is required, and no question is worth its cost.
+    """Infinite for a required question, else gain for each unit of cost; lowest if not offered."""
     done: NDArray[np.bool_]
+    """``[record]``: nothing is required, and no question is worth its cost."""
 
 
 class Planner:
@@ -35,8 +35,8 @@ class Planner:
         self.offering = Offering(coder)
         before, _ = engine.score(engine.code({}, 1))
         share = engine.description["schema"]["min_gain"]
-        #: The least gain, for each unit of cost, that makes a question worth asking.
         self.least = share * engine.decision.uncertainty(before)
+        """The least gain, for each unit of cost, that makes a question worth asking."""
 
     def plan(self, coded: Coded, closed: NDArray[Any], costs: Mapping[str, float] = {}) -> Plan:
         """``closed [record, question]`` marks what has been answered or skipped."""

@@ -61,8 +61,8 @@ class Branching:
     def __init__(self, questions: Sequence[QuestionEntry]) -> None:
         by_name = {question["name"]: question for question in questions}
         needs = {name: depends_on(q) for name, q in by_name.items() if _has_rule(q)}
-        #: Those that have a rule or are read by one, each after all that it depends on.
         self._questions = {name: by_name[name] for name in TopologicalSorter(needs).static_order()}
+        """Those that have a rule or are read by one, each after all that it depends on."""
         self._needs = {name: [*needs[name], *dates_read(by_name[name])] for name in needs}
         self.dates = list(dict.fromkeys(date for q in questions for date in dates_read(q)))
         self._readers = {name: _reader(q) for name, q in self._questions.items()}

@@ -3,8 +3,8 @@
 import re
 
 _NAMED = {"english": "en", "french": "fr", "français": "fr", "spanish": "es", "español": "es"}
-#: A language with its script and region, which every browser's ``Intl.Locale`` takes.
 LANGUAGE_TAG = r"[a-z]{2,3}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|\d{3}))?"
+"""A language with its script and region, which every browser's ``Intl.Locale`` takes."""
 
 
 def language_tag(language: str) -> str:

@@ -93,7 +93,6 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
     "exp": math.exp,
     "calendar": _calendar,
 }
-#: Under ``ieee`` these give an infinity where the others raise an error.
 _IEEE: dict[str, Callable[..., float]] = {
     "/": np.divide,
     "^": lambda a, b: math.nan if abs(a) == 1 and math.isinf(b) else np.power(a, b),
@@ -102,6 +101,7 @@ _IEEE: dict[str, Callable[..., float]] = {
     "ln": np.log,
     "exp": np.exp,
 }
+"""Under ``ieee`` these give an infinity where the others raise an error."""
 _OF_THOSE_GIVEN: dict[str, Callable[..., float]] = {
     "sum": _sum,
     "mean": lambda *numbers: _sum(*numbers) / len(numbers),

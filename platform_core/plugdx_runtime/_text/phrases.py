@@ -99,8 +99,8 @@ class PhraseFinder:
             if entry.startswith(LOOSE):
                 for stem in holders.keys() & entry.split()[1:]:
                     holders[stem].append(index)
-        #: The loose entries that have each stem, and the weight of all the stems of each.
         self._holders = {stem: np.array(found, np.int64) for stem, found in holders.items()}
+        """The loose entries that have each stem, and the weight of all the stems of each."""
         self._totals = np.zeros(len(vocabulary["entries"]), np.int64)
         for stem, found in self._holders.items():
             self._totals[found] += self._weights[stem]

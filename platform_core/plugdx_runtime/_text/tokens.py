@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import regex
 
-#: Between a word and a context in which it is read as another word: ``fever:denied``.
 APART = ":"
+"""Between a word and a context in which it is read as another word: ``fever:denied``."""
 
 # Scripts written without spaces give one token a character; so does punctuation.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

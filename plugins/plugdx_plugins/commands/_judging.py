@@ -19,10 +19,10 @@ from ._reports import render, strict_json
 class Difference(TypedDict):
     change: str
     text: str
-    #: The group that it concerns, such as ``site: north``, or None for all the records.
     group: str | None
-    #: False if it concerns a single label.
+    """The group that it concerns, such as ``site: north``, or None for all the records."""
     overall: bool
+    """False if it concerns a single label."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Judged:
     model: StoredModel
     records: Records
     scored: Scored
-    #: Each group's mask over the scored records, by a name such as ``site: north``.
     groups: Mapping[str, Array]
+    """Each group's mask over the scored records, by a name such as ``site: north``."""
 
     @classmethod
     def of(

@@ -21,12 +21,12 @@ def _names(sources: Sequence[Path | DataFrame]) -> str | list[str] | None:
     return names if len(names) > 1 else names[0] if names else None
 
 
-#: A single one needs no list.
 Sources = Annotated[
     list[Source],
     BeforeValidator(as_list, json_schema_input_type=str | list[str] | None),
     PlainSerializer(_names, when_used="json"),
 ]
+"""A single one needs no list."""
 
 
 def read_rows(source: Path | DataFrame, reading: ReadOptions, expect: Collection[str]) -> Table:

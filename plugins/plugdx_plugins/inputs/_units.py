@@ -6,7 +6,6 @@ import numpy as np
 
 from plugdx.inputs import Column
 
-#: A value in the second unit is one in the first times the scale, plus the offset.
 _CONVERSIONS = {
     ("Fahrenheit", "Celsius"): (5 / 9, -160 / 9),
     ("pounds", "kilograms"): (0.45359237, 0),
@@ -24,6 +23,7 @@ _CONVERSIONS = {
         for n in (10, 100, 1000)
     },
 }
+"""A value in the second unit is one in the first times the scale, plus the offset."""
 
 # A conversion explains a shift if it brings the deciles this many times closer, and leaves the two
 # spreads no more than as many times apart.

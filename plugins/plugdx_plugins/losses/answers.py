@@ -37,11 +37,11 @@ class _AnswerLoss(Loss):
         alike = defaultdict(list)
         for index, question in enumerate(slot.questions):
             alike[len(question.categories)].append(index)
-        #: By the number of categories, or 0 for numbers: the questions, and their places.
         self._alike = {
             size: (np.array(own), self.start.numpy()[own][:, None] + np.arange(size or 2))
             for size, own in alike.items()
         }
+        """By the number of categories, or 0 for numbers: the questions, and their places."""
 
     def _mean_loss(self, decoded: Tensor, batch: Batch, counted: Tensor) -> Tensor:
         """The negative log-likelihood of the answers, over ``counted [batch, level, question]``."""

@@ -6,9 +6,9 @@ from .deeptag import DEEPTAG
 from .modn import MODN
 
 PIPELINES = {pipeline.name: pipeline for pipeline in (MODN, DEEPTAG)}
-#: Under each pipeline's own defaults. The keys that name no plugin have theirs in ``keys``.
 COMMON: Keys = {"losses": ["bce"], "abstention": "confidence"}
-#: The exporter that a run's model is logged with.
+"""Under each pipeline's own defaults. The keys that name no plugin have theirs in ``keys``."""
 TRACKED_FORMAT = "mlflow"
-#: The outcomes that have estimators for scikit-learn.
+"""The exporter that a run's model is logged with."""
 AMOUNT, TIME_TO_EVENT = "amount", "time_to_event"
+"""The outcomes that have estimators for scikit-learn."""

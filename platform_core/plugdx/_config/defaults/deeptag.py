@@ -4,13 +4,13 @@ from plugdx_runtime.internal import Keys
 
 from ..pipeline import Pipeline
 
-#: Under every config.
 BASE: Keys = {
     "encoder": "cnn",
     "decoder": "linear",
     "threshold": "micro_f1",
     "copies": 1,
 }
+"""Under every config."""
 
 _LINEAR: list[Keys] = [
     # What a note is about: many terms, each of which says a little.
@@ -29,12 +29,12 @@ _LINEAR: list[Keys] = [
     },
 ]
 
-#: The members of a config that names no encoder, decoder or preset.
 MEMBERS: list[Keys] = [
     *_LINEAR,
     # What phrases stand for, learned across codes, so that it serves rare and unseen ones.
     {"encoder": "phrases"},
 ]
+"""The members of a config that names no encoder, decoder or preset."""
 
 _PAPER: Keys = {
     "encoder": {"type": "lstm", "dimension": 100, "hidden": 512, "dropout": 0.2},

@@ -4,7 +4,6 @@ from plugdx_runtime.internal import Keys
 
 from ..pipeline import Pipeline
 
-#: Under every config.
 BASE: Keys = {
     "encoder": "additive",
     "decoder": "linear",
@@ -12,15 +11,13 @@ BASE: Keys = {
     "correction": "latent_classes",
     "training": {"epochs": 60, "batch": 256, "rate": 0.01, "weight_decay": 0.01, "patience": 8},
 }
+"""Under every config."""
 
 _LINEAR: Keys = {
     "decoder": "linear",
     "training": {"epochs": 2, "min_steps": 50, "batch": 256, "rate": 0.03},
 }
 
-#: The members of a config that names no encoder, decoder or preset. The first, with the additive
-#: encoder's own defaults, finds cut-offs and interactions. The others are logistic regressions for
-#: when there are too few records for that: one shrinks all answers alike, and one picks a few.
 MEMBERS: list[Keys] = [
     {},
     {
@@ -37,8 +34,10 @@ MEMBERS: list[Keys] = [
         ],
     },
 ]
+"""The members of a config that names no encoder, decoder or preset. The first, with the additive
+encoder's own defaults, finds cut-offs and interactions. The others are logistic regressions for
+when there are too few records for that: one shrinks all answers alike, and one picks a few."""
 
-#: Fits the answer decoder, and the state of its own, when no loss has trained it with the rest.
 ANSWERS: Keys = {
     "encoder": {"type": "additive", "bins": 4, "bend": 0.3, "slope": 1},
     "state": 64,
@@ -47,6 +46,7 @@ ANSWERS: Keys = {
     "penalties": [{"type": "ridge", "weight": 1}, {"type": "decoder_ridge", "weight": 1}],
     "training": {"epochs": 1, "min_steps": 150, "batch": 128, "rate": 0.02, "warmup": 0.05},
 }
+"""Fits the answer decoder, and the state of its own, when no loss has trained it with the rest."""
 
 PRESETS: dict[str, Keys] = {
     "accurate": {"members": [*MEMBERS, {"estimator": "forest"}]},

@@ -13,8 +13,8 @@ from plugdx_runtime.internal.text import TextCoder
 from ..._statistics.shift import Counts
 
 Values = NDArray[np.float32]
-#: A measure's kind and name -> its values, a row for each record, NaN where a record has none.
 Observed = dict[tuple[str, str], Values]
+"""A measure's kind and name -> its values, a row for each record, NaN where a record has none."""
 
 FAR_VALUE = "far value"
 """The kind under which a tally's sample keeps the numbers that are far out."""

@@ -17,8 +17,8 @@ from ..schema import Schema
 from .contract import Outcome, Summary
 from .scoring import Scored
 
-#: For a schema that names no outcome, by its ``exclusive``.
 _UNNAMED = {False: "labels", True: "diagnosis"}
+"""For a schema that names no outcome, by its ``exclusive``."""
 
 
 def configured_outcome(schema: Schema) -> Configured[Outcome]:

@@ -29,10 +29,10 @@ from .scoring import (
 )
 from .workflows import Baseline, Evaluation, Section
 
-#: The probability that a differential or an interval reaches, until ``certify`` has chosen it.
 COVERAGE = 0.9
-#: A row of true values -> how many records have it. Sites merge their summaries by adding them.
+"""The probability that a differential or an interval reaches, until ``certify`` has chosen it."""
 Summary = Counter[tuple[float, ...]]
+"""A row of true values -> how many records have it. Sites merge their summaries by adding them."""
 
 
 class Truth(NamedTuple):

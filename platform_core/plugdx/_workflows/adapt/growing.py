@@ -21,10 +21,10 @@ from .anchored import AnchoredLoss, Contribution
 class Additions:
     """What only the site has."""
 
-    #: New questions, and old ones with new categories.
     questions: tuple[Question, ...]
-    #: For each of the latter, how many categories the model knew.
+    """New questions, and old ones with new categories."""
     known: Mapping[str, int]
+    """For each of the latter, how many categories the model knew."""
     labels: tuple[str, ...]
 
     @classmethod
@@ -58,8 +58,8 @@ class GrownMember:
     """A received member with new modules."""
 
     member: Member
-    #: The modules that it did not have.
     new: list[nn.Module] = field(default_factory=list)
+    """The modules that it did not have."""
 
     @classmethod
     def grown(

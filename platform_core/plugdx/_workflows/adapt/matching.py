@@ -26,12 +26,12 @@ _BY_LABEL = ("groups", "names", "retired", "weights", "threshold_rules")
 
 @dataclass(frozen=True)
 class Match:
-    #: The model's schema in the site's terms, with every question and label in its old place.
     received: Schema
-    #: The site's schema, not yet fitted, reading each shared question as the model's kind.
+    """The model's schema in the site's terms, with every question and label in its old place."""
     local: Schema
-    #: By the site's names.
+    """The site's schema, not yet fitted, reading each shared question as the model's kind."""
     links: Mapping[str, Link]
+    """By the site's names."""
 
 
 def match(model: Schema, site: Schema, mapping: Mapping[str, Link], pipeline: Pipeline) -> Match:

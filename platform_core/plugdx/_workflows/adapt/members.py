@@ -62,8 +62,8 @@ class MemberAdapter:
         )
         assert train is not None and local.blend.held_out is not None
         self.examples, self._folds = split(plan.local.config, self.setting, train, valid)
-        #: The records that every member was kept from, in one fold or another.
         self.held_out = (self._folds[0].held_out or self.examples).take(local.blend.held_out.rows)
+        """The records that every member was kept from, in one fold or another."""
 
     def _add_texts(self, local: Setting) -> dict[str, str]:
         """The local members keep their own vocabularies, and with them words new to the model."""

@@ -28,8 +28,8 @@ class MemberEnsemble:
 
     recipe: MemberRecipe
     members: list[Member]
-    #: Its held-out logits are the signed sum of these copies' mean held-out logits.
     trials: list[tuple[int, list[Copy]]]
+    """Its held-out logits are the signed sum of these copies' mean held-out logits."""
     _logits: Array | None = None
 
     def logits(self, held_out: Examples, of: Examples | None) -> Array:

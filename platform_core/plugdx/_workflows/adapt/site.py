@@ -28,17 +28,20 @@ from .mixture import Array
 
 @dataclass(frozen=True)
 class Site:
-    #: The parent's schema in the site's terms, the site's own, and the two joined.
     received: Schema
+    """The parent's schema in the site's terms."""
     local: Schema
+    """The site's own schema."""
     adapted: Schema
-    #: Every file, as ``evaluate`` will read it with the adapted model.
+    """The two schemas joined."""
     splits: Mapping[str, Records]
-    #: The usable training and validation records, with the adapted model's labels.
+    """Every file, as ``evaluate`` will read it with the adapted model."""
     train: Records
+    """The usable training records, with the adapted model's labels."""
     valid: Records | None
-    #: The config's mapping, and the conversions between stated units.
+    """The usable validation records, with the same labels."""
     links: Mapping[str, Link]
+    """The config's mapping, and the conversions between stated units."""
 
     @classmethod
     def read(cls, plan: Plan, parent: Setting, fine_tune: bool) -> "Site":

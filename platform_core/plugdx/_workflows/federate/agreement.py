@@ -24,8 +24,8 @@ from .terms import label_words
 
 _FEWEST_IN_A_PAIR = 25  # answers at each of two sites, for them to be compared alone
 
-#: Each site's reply to a step, by the site's name.
 Said = Mapping[str, Keys]
+"""Each site's reply to a step, by the site's name."""
 
 
 def outline(described: Said, outcome: Keys | None) -> Schema:

@@ -31,11 +31,11 @@ from ..._tables import Table
 from .messages import FEWEST, Message, Tensors, rounded, under
 from .plan import Joint, restated
 
-#: The slopes and intercepts among which the shared calibration is chosen, plainest first.
 CALIBRATIONS = sorted(
     product(np.geomspace(0.25, 4, 33).round(4).tolist(), np.linspace(-1, 1, 21).round(2).tolist()),
     key=lambda pair: abs(np.log(pair[0])) + abs(pair[1]),
 )
+"""The slopes and intercepts among which the shared calibration is chosen, plainest first."""
 _MOST_CELLS = 100_000  # of the logits on which each of those is tried
 
 

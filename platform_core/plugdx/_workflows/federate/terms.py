@@ -18,8 +18,8 @@ from ..adapt.config import Link
 from ..adapt.forms import respelt
 from ..adapt.matching import match
 
-#: The fields of a question that every site must share, for the same weights to fit them all.
 CODING = {"kind", "form", "options", "categories", "synonyms", "yes_no", "mean", "scale"}
+"""The fields of a question that every site must share, for the same weights to fit them all."""
 CODING |= {"quantiles", "limits", "usual", "level"}
 _BY_LABEL = ("labels", "weights", "threshold_rules", "min_gain")
 

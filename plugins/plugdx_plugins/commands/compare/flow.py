@@ -28,8 +28,8 @@ _Scores = dict[str, float | None]
 
 class _Model(NamedTuple):
     name: str
-    #: Whose records it reads.
     source: Entrant
+    """Whose records it reads."""
     predict: Callable[[Records, Records | None, Records], Scored]
     settings: Keys
 

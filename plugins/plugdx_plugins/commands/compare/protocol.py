@@ -19,8 +19,8 @@ class Split:
     name: str
     train: Array
     test: Array
-    #: The left-out group, which a validation file must not hold either.
     group: str | None = None
+    """The left-out group, which a validation file must not hold either."""
 
 
 def repeated_folds(records: Records, splits: str | int, seed: int) -> list[Split]:

@@ -12,8 +12,8 @@ from plugdx.outcomes import Heading
 
 from .protocol import Split, paired_interval
 
-#: A difference that is beyond chance -> its colour and marker.
 _LOOKS = {"better": (BLUE, "^"), "worse": (ORANGE, "v"), None: (GREY, "o")}
+"""A difference that is beyond chance -> its colour and marker."""
 
 
 def summarised(

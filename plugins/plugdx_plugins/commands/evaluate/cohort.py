@@ -27,13 +27,13 @@ _MOST_ANSWERS, _MOST_NOTES, _BINS = 6, 5000, 25
 class Described(TypedDict, total=False):
     """One question in one set of records. What too few patients stand behind is left out."""
 
-    #: The share unanswered, of the records that it applies to.
     gaps: float
-    #: Of a number, or of a note's characters.
+    """The share unanswered, of the records that it applies to."""
     quartiles: list[float]
+    """Of a number, or of a note's characters."""
     median: float
-    #: Each common answer's share of all answers.
     answers: dict[str, float]
+    """Each common answer's share of all answers."""
 
 
 class QuestionRow(TypedDict):
@@ -53,9 +53,10 @@ class Histogram(TypedDict):
 
 class Cohort(TypedDict):
     questions: dict[str, QuestionRow]
-    #: For notes: by text question, the words in each note; and the codes of each.
     words: dict[str, Histogram]
+    """For each question of text, the number of words in each note."""
     codes: Histogram | None
+    """The number of codes for each note."""
 
 
 def describe_cohort(model: StoredModel, records: Records, tokens: Tokens) -> Cohort:

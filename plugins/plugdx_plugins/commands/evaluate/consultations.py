@@ -13,8 +13,9 @@ from plugdx.outcomes import Array, Outcome, Scores
 from plugdx.records import Records
 from plugdx_runtime import UserError
 
-#: With a graph of gains, and without: the model's own then runs for each question of each record.
 _MOST_RECORDS = 1000, 50
+"""With a graph of gains, and without: the model's own then runs for each question of each
+record."""
 _MOST_LABELS = 12  # drawn through one consultation
 _COUNTS = (0, 1, 2, 3, 5, 7, 10, 15, 20)
 _ORDERS: dict[str, Order] = {"suggested": "suggested", "telling_first": "fixed", "random": "random"}

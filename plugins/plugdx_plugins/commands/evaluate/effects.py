@@ -25,8 +25,8 @@ class Level(TypedDict):
 
     records: int
     mean: float
-    #: The 10th and 90th percentiles.
     spread: list[float]
+    """The 10th and 90th percentiles."""
 
 
 class Effect(TypedDict):
@@ -35,28 +35,31 @@ class Effect(TypedDict):
     label: str
     answers: dict[str, Level]
     unanswered: Level | None
-    #: For a number: the edges of its ranges, and the effect within each.
     edges: list[float]
+    """For a number, the edges of its ranges."""
     ranges: list[Level]
+    """The effect within each of those ranges."""
 
 
 class Ranked(TypedDict):
     name: str
-    #: The mean size of its effect, summed over the labels, and on each of them.
     importance: float
+    """The mean size of its effect, summed over the labels."""
     labels: dict[str, float]
+    """The mean size of its effect on each label."""
     effect: Effect | None
 
 
 class Learned(TypedDict):
     records: int
-    #: What the report calls each label or column, and the unit of its effects, if not probability.
     names: dict[str, str]
+    """What the report calls each label or column."""
     unit: str | None
-    #: From the most important.
+    """The unit of the effects, if they are not probabilities."""
     questions: dict[str, Ranked]
-    #: Label -> the questions that move it most.
+    """From the most important."""
     leading: dict[str, list[str]]
+    """Label -> the questions that move it most."""
     parts: dict[str, float]
     """The mean size of the effect of each part of a question, from the most important."""
 

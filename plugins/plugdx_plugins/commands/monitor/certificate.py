@@ -22,13 +22,13 @@ _MARKS = 2**27  # bits, one for each patient's hash
 class Followed(TypedDict):
     promise: str
     statement: str
-    #: One for each patient.
     records: int
+    """One for each patient."""
     covered: int
     observed_error: float | None
     allowed_error: float
-    #: The greatest that it has been. At 20 the promise is broken.
     evidence: float
+    """The greatest that it has been. At 20 the promise is broken."""
     broken: bool
     verdict: str
 
@@ -40,8 +40,8 @@ class Follower:
         self._model, self._certificate = model, model.manifest["certificate"] or {}
         self.promise = promise_of(model)
         self._factors: dict[int, Array] = {}
-        #: By batch: its records, their errors, and how much of them the promise covers.
         self.totals: dict[int, Array] = defaultdict(lambda: np.zeros(3))
+        """By batch: its records, their errors, and how much of them the promise covers."""
         self._marks, self._dated = bytearray(_MARKS // 8), False
         self._records = self._repeated = 0
 

@@ -19,22 +19,22 @@ _Key = tuple[str, str]
 
 
 class Finding(TypedDict):
-    #: The columns or the score that it concerns.
     names: list[str]
+    """The columns or the score that it concerns."""
     kind: str
     subject: str
     finding: str
     alarm: bool
-    #: The periods that raised the alarm.
     periods: list[str]
-    #: With dates, the estimated first and last day of the change. Each is None where the change
-    #: reaches that end of the file.
+    """The periods that raised the alarm."""
     since: str | None
+    """With dates, the estimated first day of the change, or None if it began before the file."""
     until: str | None
-    #: The least share of the records that must have changed.
+    """Its estimated last day, or None if it lasts to the end of the file."""
     moved: float
-    #: For an alarm about an input, the share of the records whose labels it may alter.
+    """The least share of the records that must have changed."""
     effect: float | None
+    """For an alarm about an input, the share of the records whose labels it may alter."""
 
 
 class Compared:

@@ -20,7 +20,6 @@ _TIME = r"(?:[T ,].*)?"
 _YEAR_FIRST = re.compile(rf"([12]\d\d\d)(?:[-/.](\d\d?)(?:[-/.](\d\d?){_TIME})?|(\d\d)(\d\d))?")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2([12]\d\d\d){_TIME}")
 _IN_WORDS = re.compile(r"(?=.*[A-Za-z]{3})(?=.*\b[12]\d\d\d\b).{8,40}")
-#: From the finest: each unit's first day, and its name.
 _UNITS: list[tuple[Callable[[date], date], Callable[[date], str]]] = [
     (lambda day: day, str),
     (lambda day: day - timedelta(day.weekday()), "week of {}".format),
@@ -31,6 +30,7 @@ _UNITS: list[tuple[Callable[[date], date], Callable[[date], str]]] = [
     ),
     (lambda day: date(day.year, 1, 1), "{:%Y}".format),
 ]
+"""From the finest: each unit's first day, and its name."""
 
 
 class Periods:
@@ -61,8 +61,8 @@ class Periods:
         if not days.keys() - {UNDATED}:
             raise UserError(f"{source}: the column {column!r} holds no date")
         self.undated = days.pop(UNDATED, 0)
-        #: The days that have records, in order.
         self.dated = sorted(days)
+        """The days that have records, in order."""
         self._first, self._name = _UNITS[_unit_for(days)]
         self._starts = {day: self._first(date.fromordinal(day)).toordinal() for day in days}
 

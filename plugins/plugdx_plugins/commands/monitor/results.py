@@ -32,8 +32,8 @@ class Monitored(TypedDict):
     labelled: int
     flagged: int
     abstained: int
-    #: Each column or score at fault, with what matters most first.
     alarms: list[str]
+    """Each column or score at fault, with what matters most first."""
     changes: list[Finding]
     certificate: Followed | None
     periods: list[Period]

@@ -28,10 +28,12 @@ class Trend(TypedDict):
     measure: str
     is_share: bool
     reference: float
-    #: The first day of each period, its value, and whether that raised an alarm.
     days: list[str]
+    """The first day of each period."""
     values: list[float]
+    """Each period's value."""
     alarms: list[bool]
+    """Whether each period raised an alarm."""
 
 
 def measure_trend(watch: Watch, compared: Compared, key: tuple[str, str]) -> Iterator[Trend]:

@@ -21,15 +21,15 @@ from .timeline import Timeline
 class Watch:
     def __init__(self, model: StoredModel, reference: Reference, periods: Periods | None) -> None:
         self.model, self.reference, self.periods = model, reference, periods
-        #: By the first day of a period.
         self.tallies: dict[int, Tally] = defaultdict(lambda: Tally(reference))
+        """By the first day of a period."""
         self.timeline = Timeline(reference, periods.dated) if periods else None
         self.follower = Follower(model) if model.manifest["certificate"] else None
         self.counts, self.source = Counter[str](), ""
-        #: The columns that the reference had and the file lacks. Consultations need have none.
         self.absent: list[str] = []
-        #: A clause, if the model has learned from the records.
+        """The columns that the reference had and the file lacks. Consultations need have none."""
         self.seen: str | None = None
+        """A clause, if the model has learned from the records."""
         self._chance = np.random.default_rng(0)
 
     def add(self, block: Table) -> None:

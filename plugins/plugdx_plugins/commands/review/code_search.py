@@ -42,8 +42,8 @@ class CodeSearch:
         successors = [x for split in schema.retired.values() for x in split if schema.label_column]
         own = [label for label in (*schema.labels, *successors) if label not in schema.retired]
         self._listed, self._retired = listed, Spellings(schema.retired)
-        #: Label -> its name, which may be empty, and then its synonyms.
         self._terms = {label: [schema.names.get(label, "")] for label in own}
+        """Label -> its name, which may be empty, and then its synonyms."""
         known = Spellings(schema.labels)
         for code in listed.entries if listed else ():
             label = known.find(code.label) or code.label
@@ -138,8 +138,8 @@ class _Lookup:
 class _Index:
     def __init__(self, terms: Mapping[str, list[str]]) -> None:
         self.codes, self.terms, self.words, self.initials = (_Lookup() for _ in range(4))
-        #: The number of words in the gist of each label's name. The most general has the fewest.
         self.sizes: dict[str, int] = {}
+        """The number of words in the gist of each label's name. The most general has the fewest."""
         for label, own in terms.items():
             self.codes.labels[_plain(label)].append(label)
             for term in dict.fromkeys(filter(None, (*own, label))):

@@ -60,8 +60,8 @@ class Day:
         self._identities = file.identities(rows)
         is_record, uses = holds_record(table, file.schema), Counter[str]()
         is_record |= self._identities.is_excerpt  # a queue lacks the columns that show a visit
-        #: By key, in the input's order.
         self.notes: dict[str, Note] = {}
+        """By key, in the input's order."""
         for row in (row for row in self._identities.records if is_record[row]):
             key = file.key(rows[row])
             uses[key] += 1

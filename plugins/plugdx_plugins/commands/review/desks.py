@@ -8,8 +8,8 @@ from plugdx.data import fold
 
 from .day import Day, Note
 
-#: After this many seconds without a sign of a coder, their notes return to the queue.
 PATIENCE = 600
+"""After this many seconds without a sign of a coder, their notes return to the queue."""
 
 
 class Desks:

@@ -20,8 +20,8 @@ from .overwriting import refuse_to_overwrite
 from .skipping import Skipping
 
 Block = tuple[Table, pd.DataFrame]
-#: For one record: label -> (weight in log odds, what to show).
 _Reasons = dict[str, list[tuple[float, str]]]
+"""For one record: label -> (weight in log odds, what to show)."""
 
 _SUGGESTIONS, _REASONS = 5, 3
 _LEAST_WEIGHT = 0.05

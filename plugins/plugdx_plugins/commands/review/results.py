@@ -28,8 +28,8 @@ class Results:
             refuse_to_overwrite(final, is_for="final")
         self._day, self.final = day, final
         self._is_stale, self._due = True, 0.0
-        #: Why the files could not be written at the last attempt, if they could not.
         self.problem: str | None = None
+        """Why the files could not be written at the last attempt, if they could not."""
 
     def changed(self) -> None:
         self._is_stale = True

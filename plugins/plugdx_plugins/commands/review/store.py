@@ -47,12 +47,12 @@ class Store:
 
     def __init__(self, path: Path, mode: int) -> None:
         self.path, self._mode = path, mode
-        #: By the record's number, in the order in which they were first reviewed.
         self.rows: dict[int, Row] = {}
-        #: By the note's key.
+        """By the record's number, in the order in which they were first reviewed."""
         self.drafts: dict[str, Draft] = {}
-        #: The records that have changed since the reviewed file was written.
+        """By the note's key."""
         self.unwritten: set[int] = set()
+        """The records that have changed since the reviewed file was written."""
         self.written_digest, self._last_record = "", 0
         if path.exists():
             self._load()

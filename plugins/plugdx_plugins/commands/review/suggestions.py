@@ -30,8 +30,8 @@ class Evidence(TypedDict):
 class Suggestion(TypedDict):
     label: str
     probability: float
-    #: Whether the model gives the label. A coder must decide those, and may leave the others.
     assigned: bool
+    """Whether the model gives the label. A coder must decide those, and may leave the others."""
     remarks: list[str]
     evidence: list[Evidence]
 

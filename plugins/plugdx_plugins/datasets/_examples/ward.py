@@ -18,13 +18,13 @@ questions:
 intended_use: A demonstration, trained on synthetic stays.
 """
 
-#: A measurement's unit, usual value, spread, rise with sepsis, and readings in each stay.
 _MEASURED = {
     "heart rate": ("/min", 82, 9, 14, 8),
     "temperature": ("Cel", 37, 0.4, 0.4, 8),
     "lactate": ("mmol/L", 1.5, 0.3, 0.9, 2),
     "sodium": ("mmol/L", 139, 2.5, 0, 2),
 }
+"""A measurement's unit, usual value, spread, rise with sepsis, and readings in each stay."""
 
 
 def synthetic_stays(count: int, first: int) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -84,8 +84,8 @@ class Reader:
         self._form, self._root, self._answered = form, questionnaire, answered
         self._contained: dict[str, Json] = {}
         self._outline, self._saved = Outline(), dict[str, dict[str, Any]]()
-        #: Where it has got to, for a message about a malformed item.
         self.place = "its first item"
+        """Where it has got to, for a message about a malformed item."""
 
     def read(self) -> None:
         self._contained = {f"#{r.get('id')}": r for r in self._root.get("contained", [])}

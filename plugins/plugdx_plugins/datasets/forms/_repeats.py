@@ -13,8 +13,8 @@ from plugdx.data import ReadOptions, Table, Tree, read_table
 from ._form import Item, Words, add_ticks
 from ._trees import answer
 
-#: A repeat's column that names the submission, and the main table's column that it refers to.
 _KEYS = {"PARENT_KEY": "KEY", "_submission__uuid": "_uuid", "_parent_index": "_index"}
+"""A repeat's column that names the submission, and the main table's column that it refers to."""
 _SUMMARIES = {"min": "lowest", "max": "highest"}
 
 

@@ -20,7 +20,6 @@ from ._wording import shown, stated_codes, stated_unit
 
 _Row = defaultdict[str, str]
 
-#: Each column's header in a download, and in the API's export.
 _COLUMNS = {
     "name": ("Variable / Field Name", "field_name"),
     "instrument": ("Form Name", "form_name"),
@@ -40,6 +39,7 @@ _COLUMNS = {
     "required": ("Required Field?", "required_field"),
     "tags": ("Field Annotation", "field_annotation"),
 }
+"""Each column's header in a download, and in the API's export."""
 _BOOKKEEPING = {
     "redcap_event_name": "Event Name",
     "redcap_repeat_instrument": "Repeat Instrument",
@@ -49,7 +49,6 @@ _BOOKKEEPING = {
 }
 _FIXED_CHOICES = {"yesno": "1, Yes | 0, No", "truefalse": "1, True | 0, False"}
 _STATUSES = "0, Incomplete | 1, Unverified | 2, Complete"
-#: The missing-data codes that REDCap offers, with their names.
 _MISSING = {
     "NI": "No information",
     "UNK": "Unknown",
@@ -61,6 +60,7 @@ _MISSING = {
     "MSK": "Masked",
     "INV": "Invalid",
 }
+"""The missing-data codes that REDCap offers, with their names."""
 _TAG = re.compile(r"@([A-Z-]+)\s*(?:=\s*('[^']*'|\"[^\"]*\"|\S+))?")
 _QUOTED_OR_BRACKET = re.compile(r"""'[^']*'|"[^"]*"|[()]""")
 _IDENTIFYING = {"USERNAME", "APPUSERNAME-APP", "LATITUDE", "LONGITUDE"}

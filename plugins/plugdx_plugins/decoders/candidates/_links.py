@@ -21,17 +21,18 @@ class Links:
 
     entries: Array
     labels: Array
-    #: The notes that have the entry, and those of them that carry the label.
     notes: Array
+    """The notes that have the entry."""
     hits: Array
-    #: The notes in which a coder marked the entry for the label.
+    """Those of them that carry the label."""
     marks: Array
-    #: Of the hits, the share that no other entry of the note explains better.
+    """The notes in which a coder marked the entry for the label."""
     credit: Array
-    #: How much of the entry is in the label's names. A loose entry is all of one, or not one.
+    """Of the hits, the share that no other entry of the note explains better."""
     named: Array
-    #: How many times more often than others entries of its form explain a label.
+    """How much of the entry is in the label's names. A loose entry is all of one, or not one."""
     form: Array
+    """How many times more often than others entries of its form explain a label."""
 
 
 def count_links(notes: Notes, entries: Entries, most: int) -> Links:

@@ -35,16 +35,18 @@ class Entries:
     """What the vocabulary and the code list say, before any note is counted."""
 
     ids: dict[str, int]
-    #: ``[entry]``: whether its words may stand apart, and how many it has.
     loose: Array
+    """``[entry]``: whether its words may stand apart."""
     lengths: Array
-    #: ``[entry]``: a number that those of one length share if their first words end alike.
+    """``[entry]``: how many words it has."""
     forms: Array
-    #: ``[entry, word]`` and ``[label, word]``: the words of each, and of each label's names.
+    """``[entry]``: a number that those of one length share if their first words end alike."""
     words: csr_array
+    """``[entry, word]``: the words of each entry."""
     named_words: csr_array
-    #: ``[entry, label]``: the entry is one of the label's names.
+    """``[label, word]``: the words of each label's names."""
     names: csr_array
+    """``[entry, label]``: the entry is one of the label's names."""
 
     @staticmethod
     def of(slot: Slot) -> "Entries":
@@ -89,15 +91,16 @@ def _numbered(keys: Sequence[Any]) -> Array:
 class Notes:
     """Some training notes."""
 
-    #: ``[note, entry]``: how often an entry occurs, or for a loose one how much of it.
     values: csr_array
-    #: ``[note, label]``: the labels that a note carries, and those that are unknown.
+    """``[note, entry]``: how often an entry occurs, or for a loose one how much of it."""
     carried: csr_array
+    """``[note, label]``: the labels that a note carries."""
     unknown: csr_array
-    #: ``[note, entry * labels + label]``: a coder marked the entry for the label.
+    """``[note, label]``: the labels that are unknown."""
     marked: csr_array
-    #: ``[note]``: patients are numbered as they first appear.
+    """``[note, entry * labels + label]``: a coder marked the entry for the label."""
     patients: Array
+    """``[note]``: patients are numbered as they first appear."""
 
     @classmethod
     def of(cls, batches: Iterable[tuple[State, Batch]], slot: Slot, entries: Entries) -> Self:

@@ -15,7 +15,6 @@ from plugdx.data import Table
 _COLUMNS = ["id", "time", "name", "value", "unit"]
 _WITHDRAWN = ("entered-in-error", "cancelled")
 _LOINC = "http://loinc.org"
-#: OMOP's concepts for the commonest units, as UCUM writes them.
 _UNITS = {
     "8554": "%",
     "8582": "cm",
@@ -31,6 +30,7 @@ _UNITS = {
     "9529": "kg",
     "586323": "Cel",
 }
+"""OMOP's concepts for the commonest units, as UCUM writes them."""
 
 
 def omop(table: Table, id: str) -> pd.DataFrame:

@@ -14,7 +14,6 @@ _YEAR_FIRST = r"\d{4}[-/]\d\d?[-/]\d\d?"
 _YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})"
 _ZONE = r"\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
 _WIDEST_ZONE = 12  # hours by which a day may end later than it does in UTC
-#: The numbers that stand for the dates from about 1970 to 2050, or from 1990 in Unix time.
 _DATES_AS_NUMBERS = {
     "a spreadsheet's serial numbers for dates": (25_569, 55_153),
     "dates without hyphens": (19_700_101, 20_501_231),
@@ -23,6 +22,7 @@ _DATES_AS_NUMBERS = {
     "Unix time": (6.3e8, 2.6e9),
     "Unix time in milliseconds": (6.3e11, 2.6e12),
 }
+"""The numbers that stand for the dates from about 1970 to 2050, or from 1990 in Unix time."""
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from plugdx.outcomes import (
 
 from .._features import features
 
-#: From one label's training inputs and truth, and other inputs, to the scores of the others.
 _Learner = Callable[[Any, Array, Any], Array]
+"""From one label's training inputs and truth, and other inputs, to the scores of the others."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,6 @@ def _nb_svm(inputs: Any, truth: Array, others: Any) -> Array:
     return _svm(inputs, truth, others)
 
 
-#: For questionnaires and for notes, by name.
 CLASSIFIERS = {
     True: {
         "logistic regression": Classifier(
@@ -127,3 +126,4 @@ CLASSIFIERS = {
     },
     False: {"TF-IDF SVM": Classifier([_svm]), "NB-SVM": Classifier([_nb_svm])},
 }
+"""For questionnaires and for notes, by name."""

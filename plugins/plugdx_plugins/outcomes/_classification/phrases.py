@@ -28,11 +28,12 @@ _LEAST_GAIN, _LEAST_SHARE = 0.1, 0.3  # in log odds; and of the weight of a code
 
 class Phrase(TypedDict):
     text: str
-    #: How far it alone raises the code's log odds.
     gain: float
-    #: How many notes have it, and how many of those have the code.
+    """How far it alone raises the code's log odds."""
     notes: int
+    """How many notes have it."""
     positives: int
+    """How many of those have the code."""
 
 
 def leading_phrases(evaluation: Evaluation, schema: Schema) -> dict[str, list[Phrase]]:

@@ -39,8 +39,9 @@ serverapp = "plugdx:federate"
 clientapp = "plugdx:join"
 """
 
-#: A node's id, and when it last came online. A site that rejoins has lost the messages before that.
 _Connection = tuple[int, str]
+"""A node's id, and when it last came online. A site that rejoins has lost the messages before
+that."""
 
 
 @dataclass
