@@ -36,13 +36,14 @@ def __getattr__(name: str) -> Any:
     """One of the core's functions, or else that of a command plugin."""
     if name in _MODULES:
         return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+    if name == "__all__":
+        return _names(built_in=True)
     # `from plugdx import parts` comes here first, and should not have to find every plugin.
-    is_hidden = name != "__all__" and (name.startswith("_") or not name.isidentifier())
-    if is_hidden or find_spec(f"{__name__}.{name}"):
+    if name.startswith("_") or not name.isidentifier() or find_spec(f"{__name__}.{name}"):
         raise AttributeError(f"module 'plugdx' has no attribute '{name}'")
     from ._plugins.commands import command_function
 
-    return _names(built_in=True) if name == "__all__" else command_function(name)
+    return command_function(name)
 
 
 def __dir__() -> list[str]:

@@ -48,5 +48,5 @@ def _command(name: str) -> Command:
         module, title = name.replace("-", "_"), name.title().replace("-", "")
         plugin = pkgutil.resolve_name(f"{__package__}.{module}:{title}")
     elif not issubclass(plugin := command_class(name), Command):
-        raise UserError(f"the command '{name}' is no subclass of plugdx.commands.Command")
+        raise UserError(f"the command '{name}' is not a subclass of plugdx.commands.Command")
     return plugin(checked(plugin.Options, {}, f"the command '{name}'"))

@@ -64,25 +64,26 @@ class Predicted:
 
     @property
     def reached(self) -> Mask:
-        """The labels that reach the model's thresholds, even if retired or resting on no input.
+        """A mask of the labels that reach the model's thresholds.
 
-        Unlike in ``given``, a saved consultation is held to the same thresholds as other records.
+        Unlike ``given``, it includes retired labels and records with no usable input, and it holds
+        a saved consultation to the same thresholds as other records.
         """
         return self._engine.decision.assigned(self.probabilities, self._engine.thresholds)
 
     @property
     def given(self) -> Mask:
-        """The labels that a prediction lists."""
+        """A mask of the labels that the model assigns, as in the column ``labels``."""
         return self._engine.given(self._coded, self.probabilities)
 
     @property
     def answers(self) -> dict[str, Values]:
-        """The numbers, and the places of the categories, by question. A gap is NaN."""
+        """Each number, or the place of each category in its list, by question. A gap is NaN."""
         names = [answer.name for answer in self._engine.coder.answers]
         return dict(zip(names, self._coded.answers.T, strict=True))
 
     def applies(self, question: str) -> Mask:
-        """Which records a question's condition lets it be asked of.
+        """A mask of the records that meet the condition under which a question is asked.
 
         Args:
             question: One of those in ``answers``.
@@ -92,7 +93,7 @@ class Predicted:
         return self._coded.applies[:, list(self.answers).index(question)]
 
     def varied(self, answers: Mapping[str, ArrayLike]) -> tuple[Values, Mask]:
-        """The ``probabilities`` and ``reached`` labels, were some answers different.
+        """What ``probabilities`` and ``reached`` would be if some answers were different.
 
         Every other answer stays, even if a condition or a calculation ties it to one of those. To
         leave a question out as a file would, run the model again without its column.

@@ -63,7 +63,7 @@ class Predictor:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.labels: list[str] = engine.labels
-        """The names of the model's outputs, also where its outcome has columns of its own."""
+        """Its labels or, for an outcome such as an amount, the names of its yes/no targets."""
         self.pipeline: Pipeline = PIPELINES[engine.description["pipeline"]]
 
     @cached_property
@@ -92,7 +92,7 @@ class Predictor:
 
         Args:
             gaps: ``informative`` or ``ignored``, or None to leave the choice to each record.
-            records: If no reading is named and they all are saved consultations, it is ``ignored``.
+            records: If ``gaps`` is None and these are all saved consultations, gaps are ignored.
         """
         if records is not None:
             gaps = gaps or self._engine.reading_for(records.columns)
@@ -101,7 +101,7 @@ class Predictor:
         return other
 
     def in_consultations(self, gaps: Gaps | None = None) -> Self:
-        """The same model as a consultation reads with it.
+        """The same model under the reading of gaps that its consultations use.
 
         Args:
             gaps: By default they are ignored, where the model can.
@@ -113,10 +113,10 @@ class Predictor:
         return plugdx_runtime.Consultation(self._engine)
 
     def require_labels(self, what: str) -> None:
-        """Refuse something that has no meaning for an outcome with columns of its own.
+        """Raise ``UserError`` if the model predicts something other than labels or a diagnosis.
 
         Args:
-            what: Its name, for the message.
+            what: The command or option that needs labels, for the message.
         """
         self._engine.require_labels(what)
 
@@ -345,7 +345,7 @@ class StoredModel(Predictor):
         return scores_of(self.outcome, self.scored(records.take(records.known)))
 
     def overlap(self, records: Records, strict: bool = False) -> str | None:
-        """Which of its training files holds many of the records, in words, or None if none does.
+        """A warning's text if the model was trained on many of the records, and otherwise None.
 
         Args:
             records: Labelled records.
@@ -376,7 +376,7 @@ class StoredModel(Predictor):
         return read_table(table, self.schema.reading) if isinstance(table, DataFrame) else table
 
     def require_outcome(self) -> None:
-        """Predicting needs no plugin, but only the outcome's own can read and score the truth."""
+        """Raise ``UserError`` if the outcome's plugin is not installed. Only scoring needs it."""
         for used in self.manifest["plugins"]:
             if used["kind"] == "outcome":
                 require_installed(used, self.folder)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from plugdx_registry.internal import RegistryError
-from plugdx_runtime import UserError
 
 from .lookup import plugin_class, registry
 
@@ -27,7 +26,7 @@ CORE_COMMANDS = (
 
 
 def command_names() -> list[str]:
-    """The names of all commands, with the core's own."""
+    """The names of all commands, including the core's own."""
     offered = (entry.name for entry in registry().entries if entry.kind == "command")
     return sorted({*CORE_COMMANDS, *filter(COMMAND_NAME.fullmatch, offered)})
 
@@ -41,23 +40,25 @@ def command_class(name: str) -> Any:
 
 
 def function_names(built_in: bool = False) -> list[str]:
-    """The names under which ``plugdx`` offers the functions of commands."""
+    """The names under which ``plugdx`` offers the functions of all or of built-in commands."""
     names = []
     for entry in registry().entries:
         if entry.kind == "command" and (entry.package == "plugdx" or not built_in):
             with suppress(RegistryError):
-                names += [entry.name.replace("-", "_")] * bool(_target(entry.load()))
+                if _target(entry.load()):
+                    names.append(entry.name.replace("-", "_"))
     return names
 
 
 def command_function(name: str) -> Any:
     """The function that ``plugdx`` offers under a name. AttributeError says why there is none."""
     missing = f"module 'plugdx' has no attribute '{name}'"
-    for command in {name, name.replace("_", "-")} & {*command_names()} - {*CORE_COMMANDS}:
+    plugins = (command for command in command_names() if command not in CORE_COMMANDS)
+    for command in (command for command in plugins if command.replace("-", "_") == name):
         try:
             if target := _target(command_class(command)):
                 return pkgutil.resolve_name(target)
-        except (UserError, ImportError, AttributeError, ValueError) as error:
+        except (Exception, SystemExit) as error:
             raise AttributeError(f"{missing}, because of a broken plugin: {error}") from error
     raise AttributeError(missing)
 

@@ -175,7 +175,9 @@ class Entries:
 
 @contextmanager
 def reopened(manifest: Manifest) -> Iterator[Entries | None]:
-    """The run that made or published a model, to add to. Without it, a warning and None.
+    """Reopen the run that made or published a model, to log more to it.
+
+    If the store does not have that run or cannot be reached, it warns and gives None.
 
     Args:
         manifest: The model's.
@@ -184,16 +186,16 @@ def reopened(manifest: Manifest) -> Iterator[Entries | None]:
     ...     run.log({"audit/visits": 200})
     """
     uri, entries = tracking_uri(), None
+    problem = "the model's run is not in this MLflow store, so nothing was logged to it"
     if not is_absent(uri):
         try:
             client = connect(uri)
             if run := active_run(client, manifest["run"]) or logging_run(client, manifest):
                 entries = Entries(uri, client, run.info.run_id, model_of(run))
         except Exception as error:
-            warnings.warn(failure(uri, "find the model's run", error), DataWarning, stacklevel=3)
+            problem = failure(uri, "find the model's run", error) + ". Nothing was logged"
     if entries is None:
-        message = "the model's run is not in this MLflow store, so nothing was logged to it"
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warnings.warn(problem, DataWarning, stacklevel=3)
     yield entries
     if entries:
         entries._flush()

@@ -15,7 +15,10 @@ _read: ContextVar[_Read | None] = ContextVar("read", default=None)
 
 @contextmanager
 def reading_once(kept: _Read | None = None) -> Iterator[None]:
-    """Within it, like readers share their work. No note outlives it, except in ``kept``."""
+    """Within this block, readers with the same settings split each note only once.
+
+    Their results are dropped when it ends, unless the caller gives a dict to keep them in.
+    """
     token = _read.set(next(x for x in (_read.get(), kept, {}) if x is not None))
     try:
         yield

@@ -121,6 +121,15 @@ def test_a_function_that_cannot_be_imported_breaks_no_other_name(cli, add_packag
     assert "has_function" in cli("plugins", "check", "count")[1].partition("FAILED")[2]
 
 
+def test_a_function_whose_module_crashes_is_only_a_missing_name(add_package, site):
+    (site / "plugdx_crashing.py").write_text("1 / 0")
+    add_package(
+        "counting", package("count").replace('__name__ + ":count_labels', '"plugdx_crashing:count')
+    )
+    with pytest.raises(AttributeError, match="division by zero"):
+        _ = plugdx.count
+
+
 def test_the_guides_example_runs(cli, site, modn_model, make_visits, tmp_path):
     guide = (Path(__file__).parents[3] / "docs" / "command-plugins.md").read_text("utf-8")
     exec(guide.split("```python\n")[1].split("```")[0], names := {"__name__": "guide"})
